@@ -1,1 +1,15 @@
 //! Write a GPU intrinsic once; get a bit-exact emulator, LLVM tests and headers.
+//!
+//! The stages run one way: [`source`], [`syntax`], [`check`], [`model`], and from the model
+//! [`eval`] or [`emit`].
+
+pub mod check;
+pub mod diagnostic;
+pub mod emit;
+pub mod eval;
+pub mod limits;
+pub mod model;
+#[path = "../runtime/number/mod.rs"]
+pub mod number;
+pub mod source;
+pub mod syntax;

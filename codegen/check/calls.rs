@@ -1,0 +1,474 @@
+//! Calls of the spec's own functions.
+//!
+//! A function is checked once for each distinct use: the values of its constant arguments and the
+//! types of the others. If that gives one number, it becomes a function of the core. If not, its
+//! body is evaluated in place at each call.
+
+use super::body::strays;
+use super::builder::Builder;
+use super::expr::Given;
+use super::scope::{Binding, Scope, Sight};
+use super::value::{Class, Closure, Value};
+use super::{Checker, Eval, Fault};
+use crate::diagnostic::Diagnostic;
+use crate::model::graph::{Extent, Function, Input, NodeId, Prim, Shared, Ty};
+use crate::model::{Evidence, Type};
+use crate::source::Span;
+use crate::syntax::ast::{self, Argument, Expr};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// What one use of a function fixes about one argument.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Fixed {
+    Value(Value),
+    Input(Ty, Extent),
+}
+
+#[derive(Clone)]
+pub enum Outcome {
+    Known(Value),
+    Function(Shared<Function>),
+    InPlace,
+}
+
+#[derive(Default)]
+pub struct Memo(FxHashMap<(Rc<Closure>, Vec<Fixed>), (Outcome, Vec<Rc<Evidence>>)>);
+
+impl<'a> Checker<'a> {
+    pub fn call_expr(
+        &mut self,
+        callee: &'a Expr,
+        arguments: &'a [Argument],
+        span: Span,
+        scope: &Scope<'a>,
+    ) -> Eval<Value> {
+        match self.expr(callee, scope)? {
+            Value::Builtin(builtin)
+                if builtin.name == "code"
+                    && let [Argument::Plain(only)] = arguments =>
+            {
+                self.code(only, scope)
+            }
+            Value::Builtin(builtin) => {
+                let given = self.arguments(arguments, scope)?;
+                self.call_builtin(builtin, given, span)
+            }
+            Value::Function(closure) => {
+                let given = self.arguments(arguments, scope)?;
+                self.call(&closure, given, span, scope.sight)
+                    .map_err(|fault| called_from(fault, span))
+            }
+            name @ (Value::Text(_) | Value::Pieces(_)) => self.applied(name, arguments, scope),
+            other => Err(self.expected("a function", &other, callee.span)),
+        }
+    }
+
+    pub fn call(
+        &mut self,
+        closure: &Rc<Closure>,
+        given: Vec<Given>,
+        span: Span,
+        sight: Sight,
+    ) -> Eval<Value> {
+        let syntax = self.items.functions[closure.function].syntax;
+        let mut scope = self.function_scope(closure, sight);
+        if let (Some(settings), None) = (&syntax.settings, &closure.settings) {
+            let given = self.match_arguments(&closure.name, settings, given, &scope, span)?;
+            self.bind_params(settings, &given, &mut scope)?;
+            let settings = Some(given.into_iter().map(|own| own.value).collect());
+            return Ok(Value::Function(Rc::new(Closure {
+                settings,
+                name: closure.name.clone(),
+                ..**closure
+            })));
+        }
+        let mut given = self.match_arguments(&closure.name, &syntax.params, given, &scope, span)?;
+        let mut mapped = Vec::new();
+        for (index, (param, argument)) in syntax.params.iter().zip(&given).enumerate() {
+            if let (Value::List(_), Some(annotation)) = (&argument.value, &param.ty)
+                && is_scalar_annotation(&self.expr(annotation, &scope)?)
+            {
+                mapped.push(index);
+            }
+            scope.bind_value(&param.name.text, argument.value.clone());
+        }
+        let lists = mapped.iter().map(|index| given[*index].value.clone()).collect_vec();
+        self.map(&lists, span, &mut |own, elements| {
+            mapped
+                .iter()
+                .zip(elements)
+                .for_each(|(index, element)| given[*index].value = element.clone());
+            own.call_once(closure, &given, span, sight)
+        })
+    }
+
+    /// The scope of a function's body, with its first list of parameters bound.
+    pub fn function_scope(&self, closure: &Closure, sight: Sight) -> Scope<'a> {
+        let item = &self.items.functions[closure.function];
+        let mut scope = Scope::new(if item.sees_target { sight } else { Sight::Hidden });
+        for (param, value) in
+            item.syntax.settings.iter().flatten().zip(closure.settings.iter().flatten())
+        {
+            scope.bind(&param.name.text, Binding::Value(value.clone()));
+        }
+        scope
+    }
+
+    /// One argument for each parameter, in order, with defaults filled in.
+    fn match_arguments(
+        &mut self,
+        name: &str,
+        params: &'a [ast::Param],
+        given: Vec<Given>,
+        scope: &Scope<'a>,
+        span: Span,
+    ) -> Eval<Vec<Given>> {
+        let names = params.iter().map(|param| &*param.name.text).collect_vec();
+        let (mut scope, mut matched) = (scope.clone(), Vec::new());
+        for (param, slot) in params.iter().zip(by_position(name, &names, given)?) {
+            let argument = match (slot, &param.default) {
+                (Some(argument), _) => argument,
+                (None, Some(default)) => {
+                    Given { name: None, value: self.expr(default, &scope)?, span: default.span }
+                }
+                (None, None) => return Err(missing_argument(name, &param.name.text, &names, span)),
+            };
+            scope.bind_value(&param.name.text, argument.value.clone());
+            matched.push(argument);
+        }
+        Ok(matched)
+    }
+
+    fn call_once(
+        &mut self,
+        closure: &Rc<Closure>,
+        given: &[Given],
+        span: Span,
+        sight: Sight,
+    ) -> Eval<Value> {
+        let (mut fixed, mut nodes) = (Vec::new(), Vec::new());
+        for argument in given {
+            match self.as_input(argument)? {
+                Some(node) => {
+                    let extent = if let Value::List(items) = &argument.value {
+                        Extent::List(items.len())
+                    } else {
+                        Extent::One
+                    };
+                    fixed.push(Fixed::Input(self.builder.graph[node].ty.clone(), extent));
+                    nodes.push((node, extent));
+                }
+                None => fixed.push(Fixed::Value(argument.value.clone())),
+            }
+        }
+        let singles =
+            nodes.iter().filter(|pair| pair.1 == Extent::One).map(|pair| pair.0).collect_vec();
+        let extent = self.common_extent(&singles, span)?;
+        match self.specialise(
+            closure,
+            fixed,
+            &given.iter().map(|own| own.span).collect_vec(),
+            span,
+        )? {
+            Outcome::Known(value) if !matches!(extent, Extent::Matrix(_)) => Ok(value),
+            Outcome::Function(function) => {
+                let (ty, args) = (
+                    function.graph[function.result].ty.clone(),
+                    nodes.iter().map(|pair| pair.0).collect(),
+                );
+                Ok(Value::Dynamic(self.builder.add(Prim::Call(function), args, ty, extent)))
+            }
+            _ if matches!(extent, Extent::List(_)) => Err(Fault::NeedsElements),
+            _ => self.enter(closure, given, span, sight),
+        }
+    }
+
+    /// The node by which a core function would take this argument.
+    fn as_input(&mut self, argument: &Given) -> Eval<Option<NodeId>> {
+        Ok(match &argument.value {
+            Value::Dynamic(node) => Some(*node),
+            list @ Value::List(items)
+                if !self.builder.holds_matrices && list.dynamic_part().is_some() =>
+            {
+                let types = items.iter().map(|item| {
+                    self.ty(item).map(|ty| if let Ty::Int(_) = ty { None } else { Some(ty) })
+                });
+                let is_uniform = matches!(types.dedup().collect_vec()[..], [Some(_)]);
+                is_uniform.then(|| self.list_node(items, argument.span)).transpose()?
+            }
+            _ => None,
+        })
+    }
+
+    pub fn specialise(
+        &mut self,
+        closure: &Rc<Closure>,
+        fixed: Vec<Fixed>,
+        spans: &[Span],
+        span: Span,
+    ) -> Eval<Outcome> {
+        let belongs_to_caller = |value: &Value| {
+            value
+                .find(&|part| {
+                    matches!(
+                        part,
+                        Value::Dynamic(_)
+                            | Value::Choice(..)
+                            | Value::Pointer(..)
+                            | Value::Operand(_)
+                            | Value::Ir(_)
+                    )
+                    .then_some(())
+                })
+                .is_some()
+        };
+        if self.items.functions[closure.function].sees_target
+            || self.pattern.is_active()
+            || closure.settings.iter().flatten().any(belongs_to_caller)
+            || fixed
+                .iter()
+                .any(|own| matches!(own, Fixed::Value(value) if belongs_to_caller(value)))
+        {
+            return Ok(Outcome::InPlace);
+        }
+        let key = (closure.clone(), fixed);
+        if !self.calls.0.contains_key(&key) {
+            let outer = std::mem::take(&mut self.builder);
+            let (result, evidence) =
+                self.citing(|own| own.enter_apart(closure, &key.1, spans, span));
+            let inner = std::mem::replace(&mut self.builder, outer);
+            let outcome = match result {
+                Ok((Value::Dynamic(result), inputs)) => {
+                    self.outline(closure, &key.1, inputs, inner, result)
+                }
+                Ok((value, _)) if value.dynamic_part().is_none() => Outcome::Known(value),
+                // In place, the value that was needed may turn out to be an immediate's.
+                Ok(_) | Err(Fault::NotStatic(..))
+                    if key.1.iter().any(|own| matches!(own, Fixed::Input(..))) =>
+                {
+                    Outcome::InPlace
+                }
+                Ok(_) => Outcome::InPlace,
+                Err(Fault::NotStatic(_, error)) => return Err(error.into()),
+                Err(fault) => return Err(fault),
+            };
+            self.calls.0.insert(key.clone(), (outcome, evidence));
+        }
+        let (outcome, evidence) = &self.calls.0[&key];
+        self.evidence.extend(evidence.iter().cloned());
+        Ok(outcome.clone())
+    }
+
+    /// Evaluates a body on the inputs of a fresh graph.
+    pub fn enter_apart(
+        &mut self,
+        closure: &Closure,
+        fixed: &[Fixed],
+        spans: &[Span],
+        span: Span,
+    ) -> Eval<(Value, Vec<Input>)> {
+        let (mut given, mut inputs) = (Vec::new(), Vec::new());
+        let params = &self.items.functions[closure.function].syntax.params;
+        for ((fixed, span), param) in fixed.iter().zip(spans).zip(params) {
+            let value = match fixed {
+                Fixed::Value(value) => value.clone(),
+                Fixed::Input(ty, extent) => {
+                    let node =
+                        self.builder.add(Prim::Input(inputs.len()), vec![], ty.clone(), *extent);
+                    inputs.push(Input {
+                        name: param.name.text.to_string(),
+                        ty: ty.clone(),
+                        extent: *extent,
+                    });
+                    self.builder.spread(node)
+                }
+            };
+            given.push(Given { name: None, value, span: *span });
+        }
+        Ok((self.enter(closure, &given, span, Sight::Hidden)?, inputs))
+    }
+
+    fn outline(
+        &self,
+        closure: &Closure,
+        fixed: &[Fixed],
+        inputs: Vec<Input>,
+        builder: Builder,
+        mut result: NodeId,
+    ) -> Outcome {
+        let item = &self.items.functions[closure.function];
+        let settings = item.syntax.settings.iter().flatten().zip(closure.settings.iter().flatten());
+        let others =
+            item.syntax.params.iter().zip(fixed).filter_map(|(param, fixed)| match fixed {
+                Fixed::Value(value) => Some((param, value)),
+                Fixed::Input(..) => None,
+            });
+        let constants = settings
+            .chain(others)
+            .map(|(param, value)| (param.name.text.to_string(), value.to_string()))
+            .collect();
+        let graph = builder.finish(&mut [&mut result]);
+        let (name, doc) = (closure.name.to_string(), item.doc.to_owned());
+        Outcome::Function(Shared(Arc::new(Function {
+            name,
+            constants,
+            doc,
+            inputs,
+            graph,
+            result,
+        })))
+    }
+
+    fn enter(
+        &mut self,
+        closure: &Closure,
+        given: &[Given],
+        span: Span,
+        sight: Sight,
+    ) -> Eval<Value> {
+        let syntax = self.items.functions[closure.function].syntax;
+        if let Some(stray) = strays(&syntax.body, "a function", &["ret"]).pop() {
+            return Err(stray.into());
+        }
+        let mut scope = self.function_scope(closure, sight);
+        self.bind_params(&syntax.params, given, &mut scope)?;
+        let rets = self.clauses(&syntax.body, &scope, "ret")?;
+        let Some(value) = self.returned(&rets)? else {
+            return Err(Diagnostic::new(
+                span,
+                format!("`{}` returns nothing for these arguments", closure.name),
+            )
+            .help("end its body with a `ret` that has no condition")
+            .into());
+        };
+        match (&syntax.result, rets.last()) {
+            (Some(annotation), Some((last, _))) => {
+                let annotation = self.expr(annotation, &scope)?;
+                self.conform(value, &annotation, last.span)
+            }
+            _ => Ok(value),
+        }
+    }
+
+    fn bind_params(
+        &mut self,
+        params: &'a [ast::Param],
+        given: &[Given],
+        scope: &mut Scope<'a>,
+    ) -> Eval<()> {
+        for (param, Given { value, span, .. }) in params.iter().zip(given) {
+            let mut value = value.clone();
+            if let Some(annotation) = &param.ty {
+                let wanted = self.expr(annotation, scope)?;
+                if !matches!(wanted, Value::Class(_) | Value::ListOf(..) | Value::Type(_)) {
+                    return Err(self.expected(
+                        "a type, or a class such as `int`",
+                        &wanted,
+                        annotation.span,
+                    ));
+                }
+                value = self.conform(value, &wanted, *span)?;
+            }
+            scope.bind(&param.name.text, Binding::Value(value));
+        }
+        Ok(())
+    }
+
+    /// Checks a value against the annotation of a parameter or a result.
+    fn conform(&mut self, value: Value, annotation: &Value, span: Span) -> Eval<Value> {
+        let (element, count) = match annotation {
+            Value::Class(class) => {
+                let fits = match (class, &value) {
+                    (Class::Int, Value::Int(_))
+                    | (Class::Text, Value::Text(_) | Value::Pieces(_))
+                    | (Class::Type, Value::Type(_) | Value::Declared(_) | Value::Late(_))
+                    | (Class::Layout, Value::Record(_))
+                    | (Class::Function, Value::Function(_) | Value::Builtin(_))
+                    | (Class::Operand, Value::Operand(_)) => true,
+                    _ => matches!(
+                        (class, self.ty(&value)),
+                        (Class::Int | Class::Num, Some(Ty::Int(_)))
+                            | (Class::Float | Class::Num, Some(Ty::Float(_)))
+                            | (Class::Num, Some(Ty::Real))
+                    ),
+                };
+                return if fits {
+                    Ok(value)
+                } else {
+                    Err(self.expected(&format!("`{annotation}`"), &value, span))
+                };
+            }
+            Value::Type(ty) if let Type::Scalar(scalar) = &**ty => {
+                return self.fit(&value, scalar, span);
+            }
+            Value::Type(ty) => (Value::scalar_type(ty.scalar().clone()), ty.count()),
+            Value::ListOf(class, count) => (Value::Class(*class), *count),
+            other => return Err(self.expected("a type, or a class such as `int`", other, span)),
+        };
+        match &value {
+            Value::List(items) if items.len() == count => {
+                let items = items.iter().map(|item| self.conform(item.clone(), &element, span));
+                Ok(Value::list(items.collect::<Eval<Vec<_>>>()?))
+            }
+            other => Err(self.expected(&format!("a list of {count}"), other, span)),
+        }
+    }
+}
+
+fn is_scalar_annotation(annotation: &Value) -> bool {
+    match annotation {
+        Value::Class(class) => matches!(class, Class::Int | Class::Float | Class::Num),
+        Value::Type(ty) => matches!(**ty, Type::Scalar(_)),
+        _ => false,
+    }
+}
+
+/// Points an error inside a function back at the outermost call, once that is known.
+pub fn called_from(fault: Fault, call: Span) -> Fault {
+    let trace = |error: Diagnostic| {
+        let inside_call =
+            error.span.file == call.file && call.range().contains(&error.span.range().start);
+        if inside_call { error } else { error.called_from(call) }
+    };
+    match fault {
+        Fault::Error(error) => Fault::Error(trace(error)),
+        Fault::NotStatic(node, error) => Fault::NotStatic(node, trace(error)),
+        other => other,
+    }
+}
+
+/// Puts each argument at the position of its parameter.
+pub fn by_position(function: &str, params: &[&str], given: Vec<Given>) -> Eval<Vec<Option<Given>>> {
+    let mut slots = vec![None; params.len()];
+    for (position, argument) in given.into_iter().enumerate() {
+        let signature = || format!("it is `{function}({})`", params.join(", "));
+        let position = match &argument.name {
+            Some(name) => params.iter().position(|param| **param == **name).ok_or_else(|| {
+                Diagnostic::new(argument.span, format!("`{function}` has no parameter `{name}`"))
+                    .suggest(name, params.iter().copied(), signature())
+            })?,
+            None => position,
+        };
+        match slots.get_mut(position) {
+            Some(slot @ None) => *slot = Some(argument),
+            _ => {
+                return Err(Diagnostic::new(
+                    argument.span,
+                    format!("`{function}` has no parameter left for this"),
+                )
+                .help(signature())
+                .into());
+            }
+        }
+    }
+    Ok(slots)
+}
+
+pub fn missing_argument(function: &str, param: &str, params: &[&str], span: Span) -> Fault {
+    Diagnostic::new(span, format!("`{function}` needs a value for `{param}`"))
+        .help(format!("it is `{function}({})`", params.join(", ")))
+        .into()
+}

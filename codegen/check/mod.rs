@@ -1,0 +1,253 @@
+//! Resolves, expands and type-checks a spec, and leaves the model.
+//!
+//! This is the first of two stages. It evaluates all that can be known from the spec: types,
+//! names, layouts, the lengths of lists and recursion. What depends on an op's operands is left
+//! as a graph of primitives.
+//!
+//! Promise: one run finds every error, and a mistake that a family shares is reported once.
+
+mod body;
+mod builder;
+mod builtins;
+mod calls;
+mod example;
+mod expr;
+mod format;
+mod items;
+mod layout;
+mod matrix;
+mod op;
+mod operators;
+mod scope;
+mod semantics;
+mod signature;
+mod spelling;
+mod target;
+mod types;
+mod value;
+
+use crate::diagnostic::Diagnostic;
+use crate::model::graph::NodeId;
+use crate::model::{Catalogue, Evidence};
+use crate::source::{Sources, Span};
+use crate::syntax::{self, Tree};
+use globset::GlobSet;
+use indexmap::IndexMap;
+use items::{Family, Global};
+use itertools::Itertools;
+use std::rc::Rc;
+use value::Value;
+
+/// Which ops to check. The rest are not looked at, which is what makes one op quick to start.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Keep the ops of which some name matches.
+    pub only: Option<GlobSet>,
+    /// Keep the ops that have this name: their own, or a builtin's, intrinsic's or instruction's.
+    pub name: Option<String>,
+    /// Keep the ops of this chip, and only on it.
+    pub target: Option<String>,
+    /// Whether to run the examples too.
+    pub run_examples: bool,
+}
+
+/// Checks a spec.
+pub fn check(sources: &Sources, selection: &Selection) -> Result<Catalogue, Vec<Diagnostic>> {
+    with_checker(sources, |checker| checker.catalogue(selection))
+}
+
+/// Every name of every op, for suggestions.
+pub fn op_names(sources: &Sources) -> Vec<String> {
+    let names = with_checker(sources, |checker| {
+        checker.items.ops.clone().iter().flat_map(|op| checker.all_names(op, None)).collect()
+    });
+    names.unwrap_or_default()
+}
+
+/// Runs on a thread whose stack is deep enough for any spec within the limits.
+fn with_checker<T: Send>(
+    sources: &Sources,
+    work: impl Send + FnOnce(&mut Checker) -> T,
+) -> Result<T, Vec<Diagnostic>> {
+    let run = || {
+        let trees: Vec<Tree> =
+            sources.files().map(|(id, file)| syntax::parse(id, &file.text)).collect();
+        let mut checker = Checker::new(sources);
+        checker.collect(&trees);
+        let result = work(&mut checker);
+        let unparsed = trees.iter().flat_map(|tree| tree.errors.iter().cloned());
+        let errors = unparsed.chain(checker.mistakes.into_values().map(Mistake::into_diagnostic));
+        let errors = errors.sorted_by_key(|error| error.span).collect_vec();
+        if errors.is_empty() { Ok(result) } else { Err(errors) }
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(crate::limits::STACK_BYTES);
+        let finished = thread.spawn_scoped(scope, run).expect("a thread can be started").join();
+        finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+type Eval<T> = Result<T, Fault>;
+
+/// Why an evaluation stopped.
+#[derive(Debug)]
+enum Fault {
+    Error(Diagnostic),
+    /// The value of this node was needed now. That is an error unless immediates alone decide it.
+    NotStatic(NodeId, Diagnostic),
+    /// Evaluate again for each value of these immediates.
+    NeedsImmediates(Vec<usize>),
+    /// A function cannot take a whole run of a list at once.
+    NeedsElements,
+    /// The cause has been reported already.
+    Reported,
+}
+
+impl From<Diagnostic> for Fault {
+    fn from(error: Diagnostic) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// An error, with the members of a family that have it.
+struct Mistake {
+    error: Diagnostic,
+    first_member: String,
+    members: Vec<(Span, Vec<(String, String)>)>,
+}
+
+impl Mistake {
+    fn into_diagnostic(self) -> Diagnostic {
+        match self.members.iter().unique().count() - 1 {
+            _ if self.first_member.is_empty() => self.error,
+            0 => self.error.note(self.first_member),
+            1 => self.error.note(format!("{}, and in 1 more member", self.first_member)),
+            more => self.error.note(format!("{}, and in {more} more members", self.first_member)),
+        }
+    }
+}
+
+struct Checker<'a> {
+    sources: &'a Sources,
+    items: items::Items<'a>,
+    mistakes: IndexMap<Span, Mistake>,
+    /// The graph being built.
+    builder: builder::Builder,
+    /// What the evaluation under way has cited.
+    evidence: Vec<Rc<Evidence>>,
+    targets: target::Targets<'a>,
+    calls: calls::Memo,
+    layouts: layout::Memo,
+    pattern: spelling::PatternState,
+    steps: u64,
+    depth: usize,
+}
+
+impl<'a> Checker<'a> {
+    fn new(sources: &'a Sources) -> Self {
+        Self {
+            sources,
+            items: Default::default(),
+            mistakes: Default::default(),
+            builder: Default::default(),
+            evidence: Default::default(),
+            targets: Default::default(),
+            calls: Default::default(),
+            layouts: Default::default(),
+            pattern: Default::default(),
+            steps: 0,
+            depth: 0,
+        }
+    }
+
+    fn catalogue(&mut self, selection: &Selection) -> Catalogue {
+        let mut catalogue = Catalogue::default();
+        let visible = self
+            .items
+            .visible()
+            .map(|(text, (global, span))| (text.clone(), global.clone(), *span));
+        for (text, global, span) in visible.collect_vec() {
+            let (name, item) = (syntax::ast::Name { text, span }, Family::alone(span));
+            match global {
+                Global::Format(format) => {
+                    catalogue
+                        .formats
+                        .extend(self.attempt(&item, None, |own| own.format(format, &name)));
+                }
+                Global::Chip(chip) => {
+                    catalogue
+                        .targets
+                        .extend(self.attempt(&item, None, |own| own.target(chip)).flatten());
+                }
+                Global::Let(thunk, _) if selection.name.is_none() => {
+                    self.attempt(&item, None, |own| own.force(&thunk, &name));
+                }
+                _ => {}
+            }
+        }
+        for op in self.select(selection) {
+            catalogue.ops.extend(self.op(&op, selection));
+        }
+        if selection.run_examples {
+            self.run_examples(&catalogue);
+        }
+        catalogue
+    }
+
+    /// Evaluates one thing with a fresh budget of steps, and records its error if it has one.
+    fn attempt<T>(
+        &mut self,
+        family: &Family,
+        target: Option<&str>,
+        work: impl FnOnce(&mut Self) -> Eval<T>,
+    ) -> Option<T> {
+        self.steps = 0;
+        work(self).map_err(|fault| self.report(family, target, fault)).ok()
+    }
+
+    fn report(&mut self, family: &Family, target: Option<&str>, fault: Fault) {
+        let error = match fault {
+            Fault::Error(error) | Fault::NotStatic(_, error) => error,
+            Fault::Reported => return,
+            Fault::NeedsImmediates(_) | Fault::NeedsElements => {
+                Diagnostic::new(family.span, "a clause here cannot depend on an immediate")
+                    .help("use a variable of the family instead")
+            }
+        };
+        let bindings =
+            family.bindings.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
+        let with = (!bindings.is_empty()).then(|| format!("with {bindings}"));
+        let first_member =
+            with.into_iter().chain(target.map(|name| format!("on {name}"))).join(" ");
+        let mistake = self.mistakes.entry(error.span).or_insert(Mistake {
+            error,
+            first_member,
+            members: vec![],
+        });
+        mistake.members.push((family.span, family.bindings.clone()));
+    }
+
+    /// The fault for a value of the wrong kind.
+    fn expected(&self, wanted: &str, found: &Value, span: Span) -> Fault {
+        let kind = match found {
+            Value::Dynamic(node) => self.builder.describe(*node),
+            other => other.kind(),
+        };
+        let error = Diagnostic::new(span, format!("expected {wanted}, found {kind}"));
+        match found.dynamic_part() {
+            Some(node) => Fault::NotStatic(
+                node,
+                error.help(format!(
+                    "write {wanted} here; only immediates can decide a type, a length or a name"
+                )),
+            ),
+            None => error.help(format!("write {wanted} here")).into(),
+        }
+    }
+}
+
+impl Family<'_> {
+    fn alone(span: Span) -> Self {
+        Self { doc: "", span, scope: scope::Scope::new(scope::Sight::Late), bindings: Vec::new() }
+    }
+}

@@ -1,0 +1,116 @@
+//! How Clang, LLVM IR and the assembler spell an op.
+
+use super::{ScalarType, Setting, Type};
+use itertools::Itertools;
+
+/// An op need not have all three names.
+#[derive(Debug, Default)]
+pub struct Spelling {
+    /// The features that Clang asks of the target.
+    pub gate: Vec<String>,
+    pub builtin: Option<Builtin>,
+    /// Plain IR that should select the instructions.
+    pub pattern: Option<Pattern>,
+    /// Settings of the immediates, the lowest first. They cover every name that the op has.
+    pub cases: Vec<Case>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Builtin {
+    pub name: String,
+    /// The parameters in their own order. The result is among them if it goes through a pointer.
+    pub arguments: Vec<Use>,
+}
+
+/// The intrinsic and the instructions under one setting of the immediates.
+#[derive(Debug)]
+pub struct Case {
+    pub setting: Setting,
+    pub intrinsic: Option<Intrinsic>,
+    pub instructions: Vec<Instruction>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Intrinsic {
+    /// Without the suffixes of an overloaded intrinsic.
+    pub name: String,
+    /// The operands whose types make those suffixes.
+    pub overloads: Vec<Use>,
+    pub arguments: Vec<Passed>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Passed {
+    Operand(Use),
+    Constant(ScalarType, i64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instruction {
+    pub mnemonic: String,
+    /// Empty for an instruction that a pattern selects.
+    pub operands: Vec<Vec<Piece>>,
+    pub modifiers: Vec<String>,
+}
+
+/// A part of one operand of an instruction.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Piece {
+    Text(String),
+    Operand(Use),
+}
+
+/// An operand, as one spelling takes it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Use {
+    pub slot: Slot,
+    /// The operand's carrier, unless the spelling says `as`.
+    pub ty: Type,
+    /// Set if the builtin takes a pointer to the operand, whose elements then have this type.
+    pub reference: Option<ScalarType>,
+    /// The register classes that it may be in. None means the architecture's usual one.
+    pub classes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slot {
+    Result,
+    Param(usize),
+}
+
+/// Straight-line IR over the parameters. Every value has the result's type.
+#[derive(Debug, Default)]
+pub struct Pattern {
+    /// The last is the result.
+    pub steps: Vec<IrStep>,
+}
+
+/// Operands are positions in [`Pattern::steps`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum IrStep {
+    Param(usize),
+    /// An instruction such as `mul`.
+    Binary(&'static str, usize, usize),
+    /// The same value, but what follows is in a new basic block.
+    Branch(usize),
+}
+
+impl Spelling {
+    pub fn intrinsics(&self) -> Vec<&str> {
+        let names =
+            self.cases.iter().filter_map(|case| Some(case.intrinsic.as_ref()?.name.as_str()));
+        names.unique().collect()
+    }
+
+    pub fn mnemonics(&self) -> Vec<&str> {
+        let instructions = self.cases.iter().flat_map(|case| &case.instructions);
+        instructions.map(|instruction| instruction.mnemonic.as_str()).unique().collect()
+    }
+
+    /// The names by which the op can be asked for. What a pattern selects does not name it.
+    pub fn names(&self) -> Vec<&str> {
+        let mnemonics = if self.pattern.is_none() { self.mnemonics() } else { Vec::new() };
+        let builtin = self.builtin.iter().map(|builtin| builtin.name.as_str());
+        builtin.chain(self.intrinsics()).chain(mnemonics).collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! Spec files held in memory, and places in them.
+
+use include_dir::{Dir, include_dir};
+use std::ops::Range;
+
+static CATALOGUE: Dir = include_dir!("$CARGO_MANIFEST_DIR/spec");
+
+/// The position of a file in its [`Sources`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(pub usize);
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    pub fn new(file: FileId, range: Range<usize>) -> Self {
+        Self { file, start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Self) -> Self {
+        Self { end: last.end, ..self }
+    }
+}
+
+/// One spec file.
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    /// The path that messages show.
+    pub path: String,
+    /// The path below the spec folder, with `/` between its parts. Generated files cite this one,
+    /// so they are the same wherever the spec lies.
+    pub relative: String,
+    pub text: String,
+    /// Whether the file is only there to lend its formats, targets and functions.
+    pub is_library: bool,
+}
+
+/// The files to work on, followed by the built-in ones that they may use.
+#[derive(Clone, Debug)]
+pub struct Sources {
+    files: Vec<SourceFile>,
+}
+
+impl SourceFile {
+    /// A file whose ops are to be worked on.
+    pub fn new(
+        path: impl Into<String>,
+        relative: impl Into<String>,
+        text: impl Into<String>,
+    ) -> Self {
+        Self { path: path.into(), relative: relative.into(), text: text.into(), is_library: false }
+    }
+}
+
+impl Sources {
+    /// The catalogue that the program carries.
+    pub fn built_in() -> Self {
+        Self { files: catalogue() }
+    }
+
+    /// A user's files. Their names hide built-in ones.
+    pub fn new(mut files: Vec<SourceFile>) -> Self {
+        let library = catalogue();
+        // A checkout's own spec folder hides all of the library, so there is no need to read both.
+        if !library.iter().all(|built_in| files.iter().any(|own| own.text == built_in.text)) {
+            files.extend(library.into_iter().map(|file| SourceFile { is_library: true, ..file }));
+        }
+        Self { files }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
+        self.files.iter().enumerate().map(|(index, file)| (FileId(index), file))
+    }
+
+    pub fn file(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0]
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        &self.file(span.file).text[span.range()]
+    }
+
+    /// The line on which `span` starts, counted from 1.
+    pub fn line(&self, span: Span) -> usize {
+        1 + self.file(span.file).text[..span.range().start].matches('\n').count()
+    }
+}
+
+fn catalogue() -> Vec<SourceFile> {
+    let (mut files, mut folders) = (Vec::new(), vec![&CATALOGUE]);
+    while let Some(folder) = folders.pop() {
+        folders.extend(folder.dirs());
+        for file in folder.files().filter(|file| file.path().extension() == Some("lane".as_ref())) {
+            let relative = file.path().to_string_lossy();
+            let text = String::from_utf8_lossy(file.contents());
+            files.push(SourceFile::new(format!("spec/{relative}"), relative, text));
+        }
+    }
+    files.sort_by(|left, right| left.relative.cmp(&right.relative));
+    files
+}

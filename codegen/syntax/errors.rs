@@ -1,0 +1,104 @@
+//! Words pest's failures for the author of a spec.
+
+use super::{Grammar, Rule};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::source::{FileId, Span};
+use itertools::Itertools;
+use pest::Parser;
+use pest::error::{ErrorVariant, InputLocation};
+
+/// Refuses brackets so deep that the parser would run out of stack.
+pub fn check_nesting(file: FileId, text: &str) -> Result<(), Diagnostic> {
+    let (mut depth, mut offset) = (0_usize, 0);
+    for line in text.split_inclusive('\n') {
+        let is_comment = line.trim_start().starts_with("//");
+        for (column, byte) in line.bytes().enumerate().filter(|_| !is_comment) {
+            match byte {
+                b'(' | b'[' | b'{' => depth += 1,
+                b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            if depth > limits::NESTING {
+                let span = Span::new(file, offset + column..offset + column + 1);
+                return Err(too_deep(span));
+            }
+        }
+        offset += line.len();
+    }
+    Ok(())
+}
+
+pub fn too_deep(span: Span) -> Diagnostic {
+    Diagnostic::new(span, format!("this nests more than {} deep", limits::NESTING))
+        .help("name its parts with `let`")
+}
+
+/// Says why the item at `span` does not parse.
+pub fn explain(span: Span, text: &str) -> Diagnostic {
+    let item = &text[span.range()];
+    let Err(error) = Grammar::parse(Rule::one_item, item) else {
+        return Diagnostic::new(span, "this item does not end where the next one starts");
+    };
+    let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
+    let expected = match error.variant {
+        ErrorVariant::ParsingError { positives, .. } => positives,
+        ErrorVariant::CustomError { .. } => return too_deep(span),
+    };
+    let found = next_token(&item[at..]);
+    let start = span.range().start + if found.is_empty() { item.trim_end().len() } else { at };
+    let place = Span::new(span.file, start..start + found.len());
+    let found = match found {
+        "" => "the end of the item".to_owned(),
+        "\n" | "\r" => "the end of the line".to_owned(),
+        token => format!("`{}`", token.escape_debug()),
+    };
+    let wanted = expected.iter().filter_map(|rule| describe(*rule)).unique().collect_vec();
+    let wanted = match wanted.split_last() {
+        None => "an item".to_owned(),
+        Some((only, [])) => (*only).to_owned(),
+        Some((last, rest)) => format!("{} or {last}", rest.join(", ")),
+    };
+    Diagnostic::new(place, format!("expected {wanted}, found {found}")).help(advice(&expected))
+}
+
+fn next_token(rest: &str) -> &str {
+    let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+    &rest[..word.max(rest.chars().next().map_or(0, char::len_utf8))]
+}
+
+/// What to call a rule, or nothing for one that could follow almost anything.
+fn describe(rule: Rule) -> Option<&'static str> {
+    Some(match rule {
+        Rule::comma => "`,`",
+        Rule::colon => "`:`",
+        Rule::equals => "`=`",
+        Rule::close_paren => "`)`",
+        Rule::close_bracket => "`]`",
+        Rule::open_brace | Rule::body => "`{`",
+        Rule::close_brace => "`}`",
+        Rule::close_quote => "a closing `\"`",
+        Rule::in_word => "`in`",
+        Rule::times_word => "`x`",
+        Rule::params => "`(`",
+        Rule::param => "a parameter",
+        Rule::name | Rule::pattern | Rule::template | Rule::letters | Rule::one_loop => "a name",
+        Rule::expr | Rule::operation | Rule::argument | Rule::size | Rule::number => "a value",
+        Rule::statement => "an item or a clause",
+        _ => return None,
+    })
+}
+
+fn advice(expected: &[Rule]) -> &'static str {
+    if expected.contains(&Rule::close_quote) {
+        r#"text ends on its own line; write `\"`, `\\`, `\{` and `\}` for those characters"#
+    } else if expected.contains(&Rule::times_word) {
+        "a vector type reads `<4 x f32>`"
+    } else if expected.contains(&Rule::close_paren) || expected.contains(&Rule::close_bracket) {
+        "separate the elements with commas, and close each bracket"
+    } else if expected.contains(&Rule::close_brace) {
+        "a body holds `let`s and clauses such as `ret a + b`, with no semicolons, and ends in `}`"
+    } else {
+        "a file holds `op`, `fn`, `let`, `format`, `arch` and `target` items; see docs/language.md"
+    }
+}

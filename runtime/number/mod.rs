@@ -1,0 +1,7 @@
+//! Exact numbers and float formats: the plain definition of every primitive of the language.
+
+mod exact;
+mod format;
+
+pub use exact::{Exact, Rounding};
+pub use format::{Format, Specials};
