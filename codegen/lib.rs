@@ -8,8 +8,10 @@ pub mod diagnostic;
 pub mod emit;
 pub mod eval;
 pub mod limits;
+pub mod load;
 pub mod model;
 #[path = "../runtime/number/mod.rs"]
 pub mod number;
+pub mod output;
 pub mod source;
 pub mod syntax;

@@ -1,28 +1,55 @@
 //! The `lanespec` program.
+//!
+//! Each command is a file with its `Args` and their `run`. Results go to standard output and
+//! messages to standard error.
 
-use lanespec::check::{Selection, check};
-use lanespec::source::{SourceFile, Sources};
+mod check;
+mod completions;
+mod failure;
+mod generate;
+mod list;
+mod spec;
+
+use clap::{Parser, Subcommand};
+use failure::{Failure, Outcome};
+use spec::Spec;
 use std::process::ExitCode;
 
+/// Write a GPU intrinsic once; get a bit-exact emulator, LLVM tests and headers.
+#[derive(Parser)]
+#[command(name = "lanespec", version)]
+struct Program {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    spec: Spec,
+}
+
+macro_rules! commands {
+    ($($variant:ident($module:ident),)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            fn run(self, spec: &Spec) -> Outcome {
+                match self {
+                    $(Self::$variant(args) => args.run(spec),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Check(check),
+    Gen(generate),
+    List(list),
+    Completions(completions),
+}
+
 fn main() -> ExitCode {
-    let entries = walkdir::WalkDir::new("spec").sort_by_file_name().into_iter().flatten();
-    let files = entries.filter(|entry| entry.file_type().is_file()).map(|entry| {
-        let path = entry.path().to_string_lossy();
-        SourceFile::new(
-            &*path,
-            &path[5..],
-            std::fs::read_to_string(entry.path()).unwrap_or_default(),
-        )
-    });
-    let sources = Sources::new(files.collect());
-    match check(&sources, &Selection { run_examples: true, ..Selection::default() }) {
-        Ok(catalogue) => {
-            eprintln!("{} ops checked", catalogue.ops.len());
-            ExitCode::SUCCESS
-        }
-        Err(errors) => {
-            errors.iter().for_each(|error| eprintln!("{}\n", error.render(&sources, false)));
-            ExitCode::FAILURE
-        }
-    }
+    let Program { command, spec } = Program::parse();
+    command.run(&spec).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,93 @@
+//! Reads spec files from the disk.
+//!
+//! Promise: the files come in the same order on every machine, and one that cannot be used is
+//! named with the cause.
+
+use crate::limits;
+use crate::source::{SourceFile, Sources};
+use itertools::Itertools;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
+
+/// Why a spec could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} holds no .lane file", .0.display())]
+    Empty(PathBuf),
+    #[error("{} is larger than {} MiB; split it", .0.display(), limits::FILE_BYTES >> 20)]
+    TooLarge(PathBuf),
+    #[error("{}:{line}: this is not UTF-8 text; save the file as UTF-8", path.display())]
+    NotUtf8 { path: PathBuf, line: usize },
+    #[error("{0} and {1} would generate the same files; rename one of them")]
+    SameName(String, String),
+}
+
+/// The spec in these files and folders. With none: `./spec` if it exists, else the built-in one.
+pub fn spec(paths: &[PathBuf]) -> Result<Sources, LoadError> {
+    let default = [PathBuf::from("spec")];
+    match paths {
+        [] if !default[0].is_dir() => Ok(Sources::built_in()),
+        [] => Ok(Sources::new(files(&default)?)),
+        _ => Ok(Sources::new(files(paths)?)),
+    }
+}
+
+/// The files named, and the `.lane` files below the folders named, each once.
+pub fn files(paths: &[PathBuf]) -> Result<Vec<SourceFile>, LoadError> {
+    let found: Vec<_> = paths.iter().map(|path| below(path)).flatten_ok().try_collect()?;
+    let distinct =
+        found.iter().unique_by(|(path, _)| path.canonicalize().unwrap_or_else(|_| path.clone()));
+    let files: Vec<SourceFile> = distinct
+        .map(|(path, relative)| Ok(SourceFile::new(path.to_string_lossy(), relative, text(path)?)))
+        .try_collect()?;
+    let mut by_words = std::collections::HashMap::new();
+    for file in &files {
+        if let Some(first) = by_words.insert(crate::model::file_words(&file.relative), file) {
+            return Err(LoadError::SameName(first.path.clone(), file.path.clone()));
+        }
+    }
+    Ok(files)
+}
+
+/// The text of one spec file.
+pub fn text(path: &Path) -> Result<String, LoadError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| LoadError::Unreadable { path: path.into(), cause })?;
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        return Err(LoadError::TooLarge(path.into()));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        LoadError::NotUtf8 { path: path.into(), line: good.split(|byte| *byte == b'\n').count() }
+    })
+}
+
+/// Each spec file that `root` stands for, with its path below the spec folder.
+fn below(root: &Path) -> Result<Vec<(PathBuf, String)>, LoadError> {
+    let slashed = |path: &Path| path.iter().map(|part| part.to_string_lossy()).join("/");
+    if !root.is_dir() {
+        return Ok(vec![(root.into(), slashed(root.file_name().unwrap_or_default().as_ref()))]);
+    }
+    // Editors keep locks and backups in hidden files.
+    let is_shown = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut found = Vec::new();
+    for entry in WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_shown) {
+        let entry = entry.map_err(|error| LoadError::Unreadable {
+            path: error.path().unwrap_or(root).into(),
+            cause: error.into(),
+        })?;
+        let path = entry.into_path();
+        if path.extension().is_some_and(|own| own.eq_ignore_ascii_case("lane")) && !path.is_dir() {
+            let relative = slashed(path.strip_prefix(root).unwrap_or(&path));
+            found.push((path, relative));
+        }
+    }
+    found.sort_by(|left, right| left.1.cmp(&right.1));
+    if found.is_empty() { Err(LoadError::Empty(root.into())) } else { Ok(found) }
+}
