@@ -8,6 +8,7 @@ pub mod diagnostic;
 pub mod emit;
 pub mod eval;
 pub mod limits;
+pub mod llvm;
 pub mod load;
 pub mod model;
 #[path = "../runtime/number/mod.rs"]

@@ -12,6 +12,7 @@ mod builtins;
 mod calls;
 mod example;
 mod expr;
+mod fields;
 mod format;
 mod items;
 mod layout;
@@ -23,6 +24,7 @@ mod semantics;
 mod signature;
 mod spelling;
 mod target;
+mod toolchain;
 mod types;
 mod value;
 

@@ -15,9 +15,23 @@ use itertools::Itertools;
 use std::rc::Rc;
 use std::sync::Arc;
 
-const CLAUSES: [&str; 12] = [
-    "on", "lanes", "gate", "clang", "llvm", "asm", "ir", "assume", "ret", "write", "keep",
+const CLAUSES: [&str; 16] = [
+    "on",
+    "lanes",
+    "gate",
+    "clang",
+    "llvm",
+    "asm",
+    "ir",
+    "assume",
+    "ret",
+    "write",
+    "keep",
     "example",
+    "since",
+    "fault",
+    "checked",
+    "attribute",
 ];
 
 pub type Member<'a> = Declaration<'a, ast::Op>;

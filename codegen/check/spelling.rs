@@ -2,6 +2,7 @@
 
 use super::body::{flat, has_clause, sole_value};
 use super::expr::Given;
+use super::fields::Fields;
 use super::items::is_identifier;
 use super::op::OpSite;
 use super::scope::{Binding, Scope};
@@ -56,22 +57,100 @@ impl<'a> Checker<'a> {
                 .clause_value(body, &scope, "llvm")?
                 .map(|given| self.intrinsic(&given, instance))
                 .transpose()?;
-            let mut instructions = Vec::new();
-            for (clause, scope) in self.clauses(body, &scope, "asm")? {
-                let given = self.arguments(&clause.arguments, &scope)?;
-                let given = self.unnamed(given)?.into_iter().flat_map(flat).collect_vec();
-                if let Some((first, modifiers)) = given.split_first() {
-                    instructions.push(self.instruction(
-                        first,
-                        modifiers,
-                        instance,
-                        pattern.is_some(),
-                    )?);
+            let instructions = self.instructions(site, instance, &scope)?;
+            let faults = self.clause_fields(body, &scope, "fault")?;
+            let faults = faults.iter().map(|own| self.faults(own)).flatten_ok().try_collect()?;
+            cases.push(Case { setting, intrinsic, instructions, faults });
+        }
+        let since = self.clause_value(body, &scope, "since")?;
+        Ok(Spelling {
+            gate,
+            builtin,
+            pattern,
+            cases,
+            since: since.map(|given| self.llvm_version(&given)).transpose()?,
+            range_checks: self.range_checks(site, instance)?,
+            attributes: self.attributes(site, &scope)?,
+        })
+    }
+
+    fn instructions(
+        &mut self,
+        site: &OpSite<'a>,
+        instance: &Instance,
+        scope: &Scope<'a>,
+    ) -> Eval<Vec<Instruction>> {
+        let (mut instructions, is_selected) = (Vec::new(), has_clause(&site.syntax.body, "ir"));
+        for (clause, scope) in self.clauses(&site.syntax.body, scope, "asm")? {
+            let given = self.arguments(&clause.arguments, &scope)?;
+            let given = self.unnamed(given)?.into_iter().flat_map(flat).collect_vec();
+            if let Some((first, modifiers)) = given.split_first() {
+                instructions.push(self.instruction(first, modifiers, instance, is_selected)?);
+            }
+        }
+        Ok(instructions)
+    }
+
+    /// `checked layer: immediates`
+    fn range_checks(&mut self, site: &OpSite<'a>, instance: &Instance) -> Eval<Vec<RangeCheck>> {
+        let mut scope = operand_scope(site, instance, &site.unfixed());
+        for (index, param, _) in instance.immediates() {
+            let itself = operand(Slot::Param(index), param.carrier());
+            scope.bind(&param.name.as_str().into(), Binding::Value(itself));
+        }
+        let mut checks = Vec::new();
+        for fields in self.clause_fields(&site.syntax.body, &scope, "checked")? {
+            fields.allow(0, &Layer::NAMES.map(|pair| pair.0))?;
+            for (name, layer) in Layer::NAMES {
+                for given in fields.named(name).cloned().into_iter().flat_map(flat) {
+                    checks.push(self.range_check(site, instance, layer, &given)?);
                 }
             }
-            cases.push(Case { setting, intrinsic, instructions });
         }
-        Ok(Spelling { gate, builtin, pattern, cases })
+        Ok(checks)
+    }
+
+    fn range_check(
+        &mut self,
+        site: &OpSite<'a>,
+        instance: &Instance,
+        layer: Layer,
+        given: &Given,
+    ) -> Eval<RangeCheck> {
+        let slot = if let Value::Operand(used) = &given.value { Some(used.slot) } else { None };
+        let found = site.immediates().find(|own| slot == Some(Slot::Param(own.0)));
+        let Some((param, choices)) = found else {
+            return Err(self.expected("an immediate", &given.value, given.span));
+        };
+        let problem = match choices.immediate.beyond() {
+            None => Some("its type has no value past its range"),
+            _ if layer == Layer::Assembler && choices.values.is_some() => {
+                Some("`asm` has no text for a value past its list")
+            }
+            _ => None,
+        };
+        if let Some(problem) = problem {
+            return Err(Diagnostic::new(given.span, format!("this cannot be checked: {problem}"))
+                .help("leave it out of `checked`")
+                .into());
+        }
+        let mut beyond = Vec::new();
+        if layer == Layer::Assembler {
+            let mut codes = instance.lowest_setting().into_iter().map(Some).collect_vec();
+            codes[param] = choices.immediate.beyond();
+            beyond = self.instructions(site, instance, &operand_scope(site, instance, &codes))?;
+        }
+        Ok(RangeCheck { param, layer, beyond })
+    }
+
+    /// `attribute "key", "value"`
+    fn attributes(&mut self, site: &OpSite<'a>, scope: &Scope<'a>) -> Eval<Vec<(String, String)>> {
+        let clauses = self.clause_fields(&site.syntax.body, scope, "attribute")?;
+        let pair = |fields: &Fields| {
+            fields.allow(2, &[])?;
+            Ok((self.word(fields.plain(0))?, self.printed(fields.plain(1))?))
+        };
+        clauses.iter().map(pair).collect()
     }
 
     /// The names of an op's spellings, for each setting that changes one. It needs no operand's type.

@@ -4,6 +4,7 @@
 
 use super::body::{has_clause, strays};
 use super::expr::Given;
+use super::fields::Fields;
 use super::items::FunctionItem;
 use super::scope::{Binding, Rated, Scope, Sight, Thunk, circular, closure};
 use super::value::Value;
@@ -18,7 +19,22 @@ use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-const CLAUSES: [&str; 3] = ["triple", "lanes", "has"];
+const CLAUSES: &[&str] = &[
+    "triple",
+    "lanes",
+    "has",
+    "backend",
+    "languages",
+    "kernel",
+    "spaces",
+    "options",
+    "enable",
+    "oldest",
+    "tools",
+    "syntax",
+    "registers",
+    "fault",
+];
 
 #[derive(Default)]
 pub struct Targets<'a> {
@@ -53,7 +69,7 @@ impl<'a> Checker<'a> {
                 }
                 _ => {
                     if let Some(stray) =
-                        strays(std::slice::from_ref(statement), "a chip", &CLAUSES).pop()
+                        strays(std::slice::from_ref(statement), "a chip", CLAUSES).pop()
                     {
                         self.report(&super::Family::alone(statement.span), None, stray.into());
                     }
@@ -94,6 +110,19 @@ impl<'a> Checker<'a> {
     pub fn inherited_clauses(&mut self, chip: usize, word: &str) -> Eval<Vec<Given>> {
         let each = self.ancestry(chip)?.into_iter().map(|owner| self.own_clause(owner, chip, word));
         each.flatten_ok().collect()
+    }
+
+    /// Each clause that starts with `word`, the chip's own first and the root's last.
+    pub fn chip_fields(&mut self, chip: usize, word: &str) -> Eval<Vec<Fields>> {
+        let mut all = Vec::new();
+        for owner in self.ancestry(chip)?.into_iter().rev() {
+            let (body, scope) =
+                (&self.items.chips[owner].syntax.body, self.chip_scope(owner, chip));
+            for statement in body.iter().filter(|own| !matches!(own.kind, StatementKind::Let(..))) {
+                all.extend(self.clause_fields(std::slice::from_ref(statement), &scope, word)?);
+            }
+        }
+        Ok(all)
     }
 
     fn own_clause(&mut self, owner: usize, chip: usize, word: &str) -> Eval<Vec<Given>> {
@@ -142,6 +171,7 @@ impl<'a> Checker<'a> {
                 triple: self.word(&triple)?,
                 lanes: self.wave_size(chip)?,
                 features: self.features(chip)?,
+                toolchain: self.toolchain(chip)?,
             };
             self.targets.models.insert(chip, Arc::new(target));
         }

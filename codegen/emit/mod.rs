@@ -3,6 +3,9 @@
 //! Promise: an emitter is a pure function. It does no I/O, runs no LLVM and never sees the syntax
 //! tree, and its output is the same on every run and machine.
 
+pub mod c;
+pub mod ir;
+
 use crate::model::Catalogue;
 use rayon::prelude::*;
 use std::collections::BTreeMap;

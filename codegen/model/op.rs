@@ -224,6 +224,15 @@ impl Param {
     }
 }
 
+impl Immediate {
+    /// The first value past the range, if the carrier can pass it.
+    pub fn beyond(&self) -> Option<i64> {
+        let fits =
+            matches!(self.carrier, ScalarType::Int(int) if i128::from(self.range.end) <= int.max());
+        fits.then_some(self.range.end)
+    }
+}
+
 impl Operand {
     /// The size of the operand over all its lanes.
     pub fn bytes(&self) -> usize {

@@ -2,6 +2,7 @@
 
 use super::{ScalarType, Setting, Type};
 use itertools::Itertools;
+use std::ops::Range;
 
 /// An op need not have all three names.
 #[derive(Debug, Default)]
@@ -13,6 +14,59 @@ pub struct Spelling {
     pub pattern: Option<Pattern>,
     /// Settings of the immediates, the lowest first. They cover every name that the op has.
     pub cases: Vec<Case>,
+    /// The first LLVM that spells it this way, where an older one differs.
+    pub since: Option<u32>,
+    /// Who refuses an immediate that is out of range.
+    pub range_checks: Vec<RangeCheck>,
+    /// What a function that uses it must say of itself, as keys and values.
+    pub attributes: Vec<(String, String)>,
+}
+
+/// A `checked` clause for one immediate.
+#[derive(Debug)]
+pub struct RangeCheck {
+    pub param: usize,
+    pub layer: Layer,
+    /// For the assembler: the instructions with the first value past the range.
+    pub beyond: Vec<Instruction>,
+}
+
+/// A part of LLVM that may refuse an immediate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layer {
+    /// Clang's semantic analysis.
+    Clang,
+    /// Clang's code generation, which finds no intrinsic for the value.
+    Lowering,
+    Verifier,
+    Assembler,
+}
+
+/// Something that LLVM gets wrong.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KnownFault {
+    pub step: Step,
+    pub reason: String,
+    /// The major versions that have it.
+    pub versions: Range<u32>,
+    /// If set, it strikes only where the intrinsic takes or returns this type.
+    pub with: Option<ScalarType>,
+}
+
+/// What a fault breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Step {
+    /// Lowering the builtin.
+    Clang,
+    /// Selecting the instruction, with any selector.
+    Llc,
+    GlobalIsel,
+    /// The round trip through the assembler.
+    Assembler,
+    /// Refusing an immediate that is not constant, in IR.
+    Verifier,
+    /// Refusing an immediate that is out of range, in Clang.
+    Range,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,11 +77,13 @@ pub struct Builtin {
 }
 
 /// The intrinsic and the instructions under one setting of the immediates.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Case {
     pub setting: Setting,
     pub intrinsic: Option<Intrinsic>,
     pub instructions: Vec<Instruction>,
+    /// The op's own. Its target may add more.
+    pub faults: Vec<KnownFault>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +149,26 @@ pub enum IrStep {
     Binary(&'static str, usize, usize),
     /// The same value, but what follows is in a new basic block.
     Branch(usize),
+}
+
+impl Layer {
+    pub const NAMES: [(&str, Self); 4] = [
+        ("clang", Self::Clang),
+        ("lowering", Self::Lowering),
+        ("verifier", Self::Verifier),
+        ("assembler", Self::Assembler),
+    ];
+}
+
+impl Step {
+    pub const NAMES: [(&str, Self); 6] = [
+        ("clang", Self::Clang),
+        ("llc", Self::Llc),
+        ("global_isel", Self::GlobalIsel),
+        ("assembler", Self::Assembler),
+        ("verifier", Self::Verifier),
+        ("range", Self::Range),
+    ];
 }
 
 impl Spelling {

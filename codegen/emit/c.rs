@@ -1,0 +1,95 @@
+//! Small typed pieces of C and its GPU dialects, which all emitters and tools share.
+
+use crate::model::{
+    Builtin, Instance, IntType, Language, PointerType, ScalarType, Slot, Type, Use,
+};
+use itertools::Itertools;
+
+/// Words that C, C++, CUDA, HIP or OpenCL keep for themselves.
+const KEYWORDS: &str = "alignas alignof and asm auto bitand bitor bool break case catch char class \
+    compl concept const constant constexpr continue decltype default delete do double else enum \
+    explicit export extern false float for friend generic global goto half if inline int kernel \
+    local long mutable namespace new noexcept not nullptr operator or pipe private protected public \
+    read_only read_write register requires restrict return short signed sizeof static struct switch \
+    template this throw true try typedef typeid typename typeof union unsigned using vec_step \
+    virtual void volatile while write_only xor";
+
+/// A name of the spec, changed only if it is a keyword.
+pub fn identifier(name: &str) -> String {
+    let is_keyword = KEYWORDS.split(' ').any(|keyword| keyword == name);
+    format!("{name}{}", if is_keyword { "_" } else { "" })
+}
+
+/// A format that C lacks is an unsigned integer, and an odd width is rounded up.
+pub fn scalar(scalar: &ScalarType, language: Language) -> String {
+    let IntType { bits, signed } = match scalar {
+        ScalarType::Bool if language == Language::C => return "_Bool".to_owned(),
+        ScalarType::Bool => return "bool".to_owned(),
+        ScalarType::Float(float) if let Some(name) = &float.c => return name.clone(),
+        ScalarType::Float(float) => IntType { bits: float.format.bits, signed: false },
+        ScalarType::Int(int) => *int,
+    };
+    let name = match bits {
+        ..=8 => "char",
+        9..=16 => "short",
+        17..=32 => "int",
+        // OpenCL's `long long` has 128 bits.
+        _ => "long",
+    };
+    format!("{}{name}", if signed { "" } else { "unsigned " })
+}
+
+/// A type as a declaration starts with it. A vector goes by the name that [`typedef`] gives it.
+pub fn type_name(ty: &Type, language: Language) -> String {
+    match ty {
+        Type::Scalar(own) => scalar(own, language),
+        Type::Vector(count, own) => format!("v{count}{own}"),
+        Type::Array(_, element) => format!("{} *", type_name(element, language)),
+        Type::Pointer(PointerType { element, writable, space, .. }) => {
+            let space = match space {
+                0 => String::new(),
+                _ => format!("__attribute__((address_space({space}))) "),
+            };
+            format!(
+                "{space}{}{} *",
+                if *writable { "" } else { "const " },
+                scalar(element, language)
+            )
+        }
+    }
+}
+
+/// The typedef that a vector type needs.
+pub fn typedef(ty: &Type, language: Language) -> Option<String> {
+    let Type::Vector(count, element) = ty else { return None };
+    let (element, name) = (scalar(element, language), type_name(ty, language));
+    Some(format!("typedef {element} {name} __attribute__((ext_vector_type({count})));"))
+}
+
+/// `T name`, or `T *name`.
+pub fn declarator(ty: &Type, name: &str, language: Language) -> String {
+    let ty = type_name(ty, language);
+    format!("{ty}{}{name}", if ty.ends_with('*') { "" } else { " " })
+}
+
+/// The type in which a builtin takes an operand.
+pub fn argument_type(used: &Use) -> Type {
+    used.reference.clone().map_or_else(
+        || used.ty.clone(),
+        |element| {
+            let writable = used.slot == Slot::Result;
+            Type::Pointer(PointerType { element, writable, space: 0, per_lane: true })
+        },
+    )
+}
+
+/// What a builtin returns: nothing if the op has no result, or if that goes through a pointer.
+pub fn return_type<'a>(instance: &'a Instance, builtin: &Builtin) -> Option<&'a Type> {
+    let is_returned = builtin.arguments.iter().all(|used| used.slot != Slot::Result);
+    instance.result.as_ref().filter(|_| is_returned).map(|result| &result.carrier)
+}
+
+/// `name(x, 1)`, where `argument` spells each operand.
+pub fn call(builtin: &Builtin, argument: impl FnMut(&Use) -> String) -> String {
+    format!("{}({})", builtin.name, builtin.arguments.iter().map(argument).format(", "))
+}
