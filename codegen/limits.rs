@@ -25,3 +25,5 @@ pub const STACK_BYTES: usize = 256 << 20;
 pub const LANES: usize = 1_024;
 /// Elements that one lane holds of one operand.
 pub const SLOTS: usize = 4_096;
+/// Bytes in one line of a vector file.
+pub const LINE_BYTES: u64 = 16 << 20;

@@ -5,10 +5,17 @@
 
 mod check;
 mod completions;
+mod dot;
 mod failure;
 mod generate;
+mod layout;
 mod list;
+mod op;
+mod run;
+mod show;
 mod spec;
+mod stream;
+mod vectors;
 
 use clap::{Parser, Subcommand};
 use failure::{Failure, Outcome};
@@ -46,6 +53,11 @@ commands! {
     Check(check),
     Gen(generate),
     List(list),
+    Show(show),
+    Run(run),
+    Dot(dot),
+    Layout(layout),
+    Vectors(vectors),
     Completions(completions),
 }
 

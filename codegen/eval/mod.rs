@@ -176,7 +176,8 @@ pub fn complete_setting(instance: &Instance, given: &[(usize, i64)]) -> Result<S
     Err(error)
 }
 
-fn body_for<'a>(instance: &'a Instance, setting: &[i64]) -> Result<&'a Body, CallError> {
+/// What the op computes under a setting, if that is legal.
+pub(crate) fn body_for<'a>(instance: &'a Instance, setting: &[i64]) -> Result<&'a Body, CallError> {
     check_setting(instance, setting)?;
     let semantics = instance.semantics.as_ref().ok_or(CallError::NoSemantics)?;
     semantics.get(setting).map_err(|text| CallError::Undefined(text.to_owned()))

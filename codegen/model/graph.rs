@@ -179,6 +179,17 @@ pub enum Scalar {
     Float(Format, u64),
 }
 
+impl Function {
+    /// The name, with the constant arguments if there are any.
+    pub fn title(&self) -> String {
+        let constants = self.constants.iter().map(|(name, value)| format!("{name}: {value}"));
+        match constants.collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => self.name.clone(),
+            constants => format!("{}({constants})", self.name),
+        }
+    }
+}
+
 impl Graph {
     /// Marks `roots` and all that they are computed from.
     pub fn reachable(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<bool> {

@@ -199,6 +199,16 @@ impl Instance {
     }
 }
 
+impl Body {
+    /// For a product with a sparse A: by stored column, then by index value, the dense column.
+    pub fn sparse_rows(&self) -> Option<&[Vec<usize>]> {
+        self.graph.nodes.iter().find_map(|node| match &node.prim {
+            super::graph::Prim::Mma(mma) => mma.sparse.as_deref(),
+            _ => None,
+        })
+    }
+}
+
 impl Param {
     pub fn register(&self) -> Option<&Operand> {
         match &self.kind {

@@ -1,0 +1,31 @@
+//! `lanespec run`
+
+use crate::op::OpName;
+use crate::stream::Stream;
+use crate::{Outcome, Spec};
+use lanespec::vectors::Calls;
+
+/// Call an op once for each input line
+///
+/// A line is the arguments in the builtin's order, with `|` between them. A vector is its elements,
+/// and a matrix operand is lane 0's elements, then lane 1's, and so on. `lanespec vectors` prints
+/// such lines.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    op: OpName,
+    /// The chip
+    #[arg(long, value_name = "CPU")]
+    target: String,
+    #[command(flatten)]
+    stream: Stream,
+}
+
+impl Args {
+    pub fn run(self, spec: &Spec) -> Outcome {
+        let picked = self.op.on(spec, &self.target)?;
+        picked.require_meaning()?;
+        picked.warn_if_layout_is_assumed();
+        self.stream.answer(&Calls(&picked.instance))
+    }
+}

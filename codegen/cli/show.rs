@@ -1,0 +1,96 @@
+//! `lanespec show`
+
+use crate::op::OpName;
+use crate::{Outcome, Spec};
+use itertools::Itertools;
+use lanespec::describe::{Description, aligned};
+use lanespec::model::{Op, Rating};
+use std::io::Write;
+
+/// Describe an op: its signature, names, semantics, targets and evidence
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    op: OpName,
+    /// Describe it on this chip only
+    #[arg(long, value_name = "CPU")]
+    target: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, spec: &Spec) -> Outcome {
+        let mut ops = self.op.candidates(spec, &spec.sources()?)?.ops;
+        if let Some(target) = &self.target {
+            let picked = self.op.on(spec, target)?;
+            ops.retain(|op| op.name == picked.name);
+            ops[0].instances.retain(|(own, _)| own.name == picked.target.name);
+        } else if let Some(wave) = self.op.wave {
+            ops.retain(|op| {
+                op.instances.iter().any(|(_, own)| own.lanes == wave || !own.is_wave_op())
+            });
+        }
+        if ops.is_empty() {
+            return Err(crate::Failure::Usage(format!(
+                "`{}` has no form for that wave size",
+                self.op.name
+            )));
+        }
+        Ok(writeln!(std::io::stdout(), "{}", ops.iter().map(text).join("\n\n"))?)
+    }
+}
+
+fn text(op: &Op) -> String {
+    let mut lines = vec![format!("{}  ({}:{})", op.name, op.origin.path, op.origin.line)];
+    lines.extend(
+        op.origin
+            .member()
+            .into_iter()
+            .chain(op.doc.lines().map(str::to_owned))
+            .map(|line| format!("  {line}")),
+    );
+    let (descriptions, mut said) = (Description::all(op), Vec::new());
+    for description in &descriptions {
+        let sections = sections(description);
+        let is_first = said.is_empty();
+        let new = sections.iter().filter(|section| !said.contains(*section));
+        let rows = new.flat_map(|(label, texts)| {
+            let labels = [*label].into_iter().chain(std::iter::repeat(""));
+            labels.zip(texts).map(|(label, text)| format!("  {label:12} {text}"))
+        });
+        let targets = description.targets.join(", ");
+        lines.push(format!(
+            "\nOn {targets}{}:",
+            if is_first { "" } else { ", where it differs from the first" }
+        ));
+        lines.extend(rows);
+        if is_first {
+            said = sections;
+        }
+    }
+    lines.join("\n")
+}
+
+fn sections(own: &Description) -> Vec<(&'static str, Vec<String>)> {
+    let rated = |rating: &Rating| {
+        let sources = rating.sources().iter().map(|own| format!("  {}: {}", own.level, own.source));
+        [rating.level().to_string()].into_iter().chain(sources).collect_vec()
+    };
+    let call = own.lanes.map_or("by each lane alone".to_owned(), |lanes| {
+        format!("by a whole wave of {lanes} lanes")
+    });
+    let semantics =
+        if own.semantics.is_empty() { "not known: a signature only" } else { &own.semantics };
+    let mut sections = vec![
+        ("called", vec![call]),
+        ("operands", aligned(&own.operands.iter().map(|row| row.to_vec()).collect_vec())),
+    ];
+    sections.extend(own.names.iter().cloned());
+    sections.extend([
+        ("semantics", semantics.lines().map(str::to_owned).collect()),
+        ("numerics", own.numerics.clone()),
+        ("examples", own.examples.clone()),
+        ("evidence", rated(&own.evidence)),
+        ("layout", own.layout_evidence.iter().flat_map(rated).collect()),
+    ]);
+    sections
+}

@@ -1,0 +1,97 @@
+//! `lanespec vectors`
+
+use crate::op::{Immediates, OpName, Picked};
+use crate::{Outcome, Spec};
+use itertools::Itertools;
+use lanespec::lookup;
+use lanespec::vectors::{Calls, Dot, Notation, Samples, Subject};
+use std::io::{BufWriter, Write};
+
+/// Print seeded test vectors, ordinary and edge cases in turn, each with its result
+///
+/// `lanespec run --expect` reads them, or with --dot `lanespec dot --expect`.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    op: OpName,
+    /// The chip
+    #[arg(long, value_name = "CPU")]
+    target: String,
+    /// How many lines to print
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    count: u64,
+    /// The same seed gives the same lines
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Print dot products, not whole calls
+    #[arg(long)]
+    dot: bool,
+    #[command(flatten)]
+    immediates: Immediates,
+}
+
+impl Args {
+    pub fn run(self, spec: &Spec) -> Outcome {
+        let picked = self.op.on(spec, &self.target)?;
+        picked.require_meaning()?;
+        let fixed = lookup::immediates(&picked.instance, &picked.asked, &self.immediates.pairs);
+        let fixed = fixed.map_err(|cause| picked.refusal(cause))?;
+        let samples = Samples::new(&picked.instance, &fixed, self.seed);
+        let mut samples = samples.map_err(|cause| picked.refusal(cause))?;
+        if self.dot {
+            let setting = picked.setting(&self.immediates)?;
+            let dot =
+                Dot::new(&picked.instance, &setting).map_err(|cause| picked.refusal(cause))?;
+            let formats = "abcd".chars().zip(dot.types()).map(|(name, ty)| format!("{name}={ty}"));
+            let mut header =
+                vec![format!("formats: {}", formats.format(" ")), format!("k: {}", dot.depth())];
+            header.extend(
+                picked
+                    .instance
+                    .immediates()
+                    .map(|(at, own, _)| format!("imm: {}={}", own.name, setting[at])),
+            );
+            self.print(&picked, &dot, &header, || {
+                let (a, b, c) = samples.dot(&dot);
+                let result = Notation::Hex.write(dot.types()[3], dot.compute(&a, &b, c)?);
+                Ok([dot.write(&a, &b, c, Notation::Hex), result])
+            })
+        } else {
+            picked.warn_if_layout_is_assumed();
+            let calls = Calls(&picked.instance);
+            self.print(&picked, &calls, &[], || {
+                let arguments =
+                    samples.call().map_err(|error| format!("found no legal input: {error}"))?;
+                let line = calls.write(&arguments, Notation::Hex);
+                Ok([
+                    line,
+                    calls.call(arguments).map_err(|error| error.to_string())?.text(Notation::Hex),
+                ])
+            })
+        }
+    }
+
+    fn print(
+        &self,
+        picked: &Picked,
+        subject: &dyn Subject,
+        header: &[String],
+        mut next: impl FnMut() -> Result<[String; 2], String>,
+    ) -> Outcome {
+        let mut out = BufWriter::new(std::io::stdout().lock());
+        writeln!(
+            out,
+            "# op: {}\n# target: {}\n# seed: {}",
+            picked.name, picked.target.name, self.seed
+        )?;
+        let level = picked.instance.evidence.level();
+        writeln!(out, "# source: computed by lanespec, whose evidence for this op is `{level}`")?;
+        header.iter().try_for_each(|line| writeln!(out, "# {line}"))?;
+        writeln!(out, "# {} | result", subject.fields().join(" | "))?;
+        for _ in 0..self.count {
+            let [line, result] = next().map_err(|cause| picked.refusal(cause))?;
+            writeln!(out, "{line} | {result}")?;
+        }
+        Ok(out.flush()?)
+    }
+}

@@ -1,0 +1,96 @@
+//! Splits a vector file into lines and fields.
+
+use crate::limits;
+use std::io::{BufRead, BufReader, Read};
+
+/// The most that is read ahead, and so the most that one batch of lines holds.
+const BUFFER_BYTES: usize = 256 << 10;
+
+/// A line that is neither blank nor a comment.
+#[derive(Debug)]
+pub struct Line {
+    /// Counted from 1.
+    pub number: u64,
+    pub text: String,
+    /// Whether the last `# nan:` line before it said `any`.
+    pub any_nan: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct LineError {
+    pub line: u64,
+    pub cause: String,
+}
+
+/// The lines of a file, as they arrive.
+#[derive(Debug)]
+pub struct Lines<R> {
+    input: BufReader<R>,
+    number: u64,
+    any_nan: bool,
+}
+
+impl Line {
+    /// The fields, if there is one for each of `names`.
+    pub fn fields(&self, names: &[&str]) -> Result<Vec<&str>, String> {
+        let fields: Vec<&str> = self.text.split('|').collect();
+        if fields.len() == names.len() {
+            return Ok(fields);
+        }
+        let hint = match names.last() {
+            Some(&"result") => "",
+            _ if fields.len() == names.len() + 1 => "; if the last is a result, add --expect",
+            _ => "",
+        };
+        let (wanted, found, names) = (names.len(), fields.len(), names.join(" | "));
+        Err(format!("expected {wanted} fields, `{names}`, but found {found}{hint}"))
+    }
+}
+
+impl<R: Read> Lines<R> {
+    pub fn new(input: R) -> Self {
+        Self { input: BufReader::with_capacity(BUFFER_BYTES, input), number: 0, any_nan: false }
+    }
+
+    /// Waits for one line, and takes with it all that need no further wait. An error comes last.
+    pub fn arrived(&mut self) -> Option<Vec<Result<Line, LineError>>> {
+        let mut batch = Vec::new();
+        loop {
+            self.number += 1;
+            let mut bytes = Vec::new();
+            let read = self.input.by_ref().take(limits::LINE_BYTES).read_until(b'\n', &mut bytes);
+            let line = match read {
+                Ok(0) => return None,
+                Ok(_) => self.interpret(&bytes),
+                Err(error) => Err(format!("cannot read it: {error}")),
+            };
+            let is_last = line.is_err() || !self.input.buffer().contains(&b'\n');
+            batch.extend(line.map_err(|cause| LineError { line: self.number, cause }).transpose());
+            if is_last {
+                return Some(batch);
+            }
+        }
+    }
+
+    fn interpret(&mut self, bytes: &[u8]) -> Result<Option<Line>, String> {
+        if bytes.len() as u64 == limits::LINE_BYTES {
+            return Err(format!("it is longer than {} MiB", limits::LINE_BYTES >> 20));
+        }
+        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        let text = text.ok_or("this is not UTF-8 text; save the file as UTF-8")?;
+        let text = text.trim_start_matches('\u{feff}').trim();
+        if text.contains('\r') {
+            return Err("it holds a lone carriage return; end lines with LF or CRLF".to_owned());
+        }
+        let (text, comment) = text.split_once('#').unwrap_or((text, ""));
+        if let Some((key, value)) = comment.split_once(':')
+            && key.trim().eq_ignore_ascii_case("nan")
+        {
+            let word = value.split_whitespace().next();
+            self.any_nan = word.is_some_and(|word| word.eq_ignore_ascii_case("any"));
+        }
+        let line = || Line { number: self.number, text: text.to_owned(), any_nan: self.any_nan };
+        Ok((!text.is_empty()).then(line))
+    }
+}
