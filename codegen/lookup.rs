@@ -26,6 +26,8 @@ pub fn single<'a>(
     wave: Option<usize>,
 ) -> Result<(&'a Op, &'a Instance), String> {
     found.retain(|(_, own)| wave.is_none_or(|lanes| lanes == own.lanes || !own.is_wave_op()));
+    let all = found.clone();
+    found.retain(|(op, _)| !all.iter().any(|(plain, _)| is_variant(&op.name, &plain.name)));
     match (&found[..], wave) {
         ([only], _) => Ok(*only),
         ([], Some(lanes)) => Err(format!("`{name}` has no form for a wave of {lanes}")),
@@ -40,6 +42,12 @@ pub fn single<'a>(
             Err(format!("`{name}` fits several ops: {names}; {fix}"))
         }
     }
+}
+
+/// Whether `name` is `plain` with more words. An instruction that both share means the plain op.
+fn is_variant(name: &str, plain: &str) -> bool {
+    let mut words = name.split('_');
+    name != plain && plain.split('_').all(|word| words.contains(word))
 }
 
 /// What to say of a name that no op has.

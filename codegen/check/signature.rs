@@ -99,8 +99,16 @@ impl<'a> Checker<'a> {
         Ok(choices)
     }
 
-    /// `values` or `values as carrier`
+    /// `values` or `values as carrier`, perhaps within `uniform(...)`
     fn immediate(&mut self, expr: &'a Expr, scope: &Scope<'a>) -> Eval<Choices> {
+        if let ExprKind::Call(callee, arguments) = &expr.kind
+            && matches!(&callee.kind, ExprKind::Name(name) if &*name.text == "uniform")
+            && let [Argument::Plain(inner)] = &arguments[..]
+        {
+            let mut choices = self.immediate(inner, scope)?;
+            choices.immediate.in_register = true;
+            return Ok(choices);
+        }
         let (listed, carrier) = match &expr.kind {
             ExprKind::Binary(Binary::As, listed, carrier) => {
                 let ty = self.expr(carrier, scope)?;
@@ -148,10 +156,8 @@ impl<'a> Checker<'a> {
             other => other.to_string(),
         };
         let labels = values.iter().flat_map(|values| values.iter()).map(label).collect();
-        Ok(Choices {
-            immediate: Immediate { range: range.start as i64..range.end as i64, carrier, labels },
-            values,
-        })
+        let range = range.start as i64..range.end as i64;
+        Ok(Choices { immediate: Immediate { range, carrier, labels, in_register: false }, values })
     }
 
     /// Evaluates `entry` for every combination of the immediates that it turns out to need.

@@ -444,8 +444,11 @@ fn operand_scope<'a>(site: &OpSite<'a>, instance: &Instance, codes: &Codes) -> S
         Binding::Value(operand(Slot::Param(index), instance.params[index].carrier()))
     };
     let mut scope = site.scope_with(codes, |index, _| of(index));
-    for (index, param, _) in instance.immediates() {
+    for (index, param, immediate) in instance.immediates() {
         scope.bind(&passed_name(&param.name), of(index));
+        if immediate.in_register {
+            scope.bind(&param.name.as_str().into(), of(index));
+        }
     }
     let result =
         instance.result.as_ref().map(|result| operand(Slot::Result, result.carrier.clone()));

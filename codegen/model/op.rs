@@ -75,6 +75,9 @@ pub struct Immediate {
     pub carrier: ScalarType,
     /// What each value stands for, if the spec gives a list.
     pub labels: Vec<String>,
+    /// Whether LLVM takes it as an ordinary operand, which need not be a constant but must be the
+    /// same in every lane. It is then in a register, and is no `immarg`.
+    pub in_register: bool,
 }
 
 /// A value in registers.
