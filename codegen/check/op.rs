@@ -15,7 +15,7 @@ use itertools::Itertools;
 use std::rc::Rc;
 use std::sync::Arc;
 
-const CLAUSES: [&str; 16] = [
+const CLAUSES: &[&str] = &[
     "on",
     "lanes",
     "gate",
@@ -32,6 +32,7 @@ const CLAUSES: [&str; 16] = [
     "fault",
     "checked",
     "attribute",
+    "c_type",
 ];
 
 pub type Member<'a> = Declaration<'a, ast::Op>;
@@ -121,7 +122,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn op(&mut self, member: &Member<'a>, selection: &Selection) -> Option<Op> {
-        for stray in strays(&member.syntax.body, "an op", &CLAUSES) {
+        for stray in strays(&member.syntax.body, "an op", CLAUSES) {
             self.report(&member.family, None, stray.into());
         }
         let (mut instances, mut distinct) =

@@ -43,9 +43,11 @@ impl<'a> Checker<'a> {
             .iter()
             .map(|own| self.word(own))
             .collect::<Eval<_>>()?;
+        let c_types = self.clause_fields(body, &scope, "c_type")?;
+        let c_types = c_types.iter().map(|fields| self.c_type(fields)).try_collect()?;
         let builtin = self
             .clause_value(body, &scope, "clang")?
-            .map(|given| self.builtin(&given, instance))
+            .map(|given| self.builtin(&given, instance, c_types))
             .transpose()?;
         let pattern =
             has_clause(body, "ir").then(|| self.ir_pattern(site, instance)).transpose()?;
@@ -249,7 +251,12 @@ impl<'a> Checker<'a> {
         Ok(Value::Operand(Rc::new(used)))
     }
 
-    fn builtin(&self, given: &Given, instance: &Instance) -> Eval<Builtin> {
+    fn builtin(
+        &self,
+        given: &Given,
+        instance: &Instance,
+        c_types: Vec<(ScalarType, String)>,
+    ) -> Eval<Builtin> {
         let (name, listed) = head(&given.value);
         let name = self.text(&name, given.span)?;
         if !is_identifier(&name) {
@@ -278,7 +285,7 @@ impl<'a> Checker<'a> {
             )
             .into());
         }
-        Ok(Builtin { name, arguments })
+        Ok(Builtin { name, arguments, c_types })
     }
 
     /// Splits `"name.{a}.{b}"` into the name and the operands that overload it.

@@ -34,6 +34,8 @@ const CLAUSES: &[&str] = &[
     "syntax",
     "registers",
     "fault",
+    "tables",
+    "macro",
 ];
 
 #[derive(Default)]

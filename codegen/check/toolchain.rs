@@ -3,9 +3,12 @@
 use super::body::flat;
 use super::expr::Given;
 use super::fields::Fields;
+use super::items::is_identifier;
 use super::{Checker, Eval};
 use crate::diagnostic::Diagnostic;
-use crate::model::{AssemblySyntax, KnownFault, Language, Registers, Step, Toolchain};
+use crate::model::{
+    AssemblySyntax, KnownFault, Language, Registers, ScalarType, Step, Tables, Toolchain,
+};
 use itertools::Itertools;
 
 impl Checker<'_> {
@@ -46,7 +49,44 @@ impl Checker<'_> {
         for fields in self.chip_fields(chip, "fault")? {
             toolchain.faults.extend(self.faults(&fields)?);
         }
+        toolchain.tables = self.tables(chip, toolchain.backend.as_deref().unwrap_or_default())?;
+        if let Some(given) = self.chip_clause(chip, "macro")?.pop() {
+            toolchain.chip_macro = Some(self.word(&given)?.replace(['.', ':', '-'], "_"));
+        }
         Ok(toolchain)
+    }
+
+    /// `tables builtins: file, intrinsics: file, versions: [start, ...]`
+    fn tables(&mut self, chip: usize, backend: &str) -> Eval<Tables> {
+        let mut tables = Tables {
+            builtins: format!("Builtins{backend}.td"),
+            intrinsics: format!("Intrinsics{backend}.td"),
+            versions: Vec::new(),
+        };
+        if let Some(fields) = self.chip_fields(chip, "tables")?.first() {
+            fields.allow(0, &["builtins", "intrinsics", "versions"])?;
+            let word = |given: &Given| self.word(given);
+            let words = |given: &Given| flat(given.clone()).iter().map(word).try_collect();
+            tables.builtins = fields.read("builtins", word)?.unwrap_or(tables.builtins);
+            tables.intrinsics = fields.read("intrinsics", word)?.unwrap_or(tables.intrinsics);
+            tables.versions = fields.read("versions", words)?.unwrap_or_default();
+        }
+        Ok(tables)
+    }
+
+    /// `c_type format, "name"`
+    pub fn c_type(&self, fields: &Fields) -> Eval<(ScalarType, String)> {
+        fields.allow(2, &[])?;
+        let (format, name) = (fields.plain(0), fields.plain(1));
+        let ty = self.scalar_type(&format.value, format.span)?;
+        let text = self.text(&name.value, name.span)?;
+        match ty {
+            ScalarType::Float(_) if is_identifier(&text) => Ok((ty, text)),
+            ScalarType::Float(_) => {
+                Err(self.expected("the name of a C type", &name.value, name.span))
+            }
+            _ => Err(self.expected("a float format", &format.value, format.span)),
+        }
     }
 
     fn chip_words(&mut self, chip: usize, word: &str) -> Eval<Vec<String>> {

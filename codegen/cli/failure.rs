@@ -58,6 +58,15 @@ impl From<OutputError> for Failure {
     }
 }
 
+impl From<lanespec::llvm::Error> for Failure {
+    fn from(error: lanespec::llvm::Error) -> Self {
+        match error {
+            lanespec::llvm::Error::NotFound(Some(_)) => Self::Usage(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
 /// `1 op`, `2 ops`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -16,6 +16,7 @@ mod show;
 mod spec;
 mod stream;
 mod vectors;
+mod verify;
 
 use clap::{Parser, Subcommand};
 use failure::{Failure, Outcome};
@@ -57,6 +58,7 @@ commands! {
     Run(run),
     Dot(dot),
     Layout(layout),
+    Verify(verify),
     Vectors(vectors),
     Completions(completions),
 }

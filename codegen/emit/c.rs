@@ -1,7 +1,7 @@
 //! Small typed pieces of C and its GPU dialects, which all emitters and tools share.
 
 use crate::model::{
-    Builtin, Instance, IntType, Language, PointerType, ScalarType, Slot, Type, Use,
+    Builtin, Immediate, Instance, IntType, Language, PointerType, ScalarType, Slot, Type, Use,
 };
 use itertools::Itertools;
 
@@ -9,9 +9,9 @@ use itertools::Itertools;
 const KEYWORDS: &str = "alignas alignof and asm auto bitand bitor bool break case catch char class \
     compl concept const constant constexpr continue decltype default delete do double else enum \
     explicit export extern false float for friend generic global goto half if inline int kernel \
-    local long mutable namespace new noexcept not nullptr operator or pipe private protected public \
+    linux local long mutable namespace new noexcept not nullptr operator or pipe private protected public \
     read_only read_write register requires restrict return short signed sizeof static struct switch \
-    template this throw true try typedef typeid typename typeof union unsigned using vec_step \
+    template this throw true try typedef typeid typename typeof union unix unsigned using vec_step \
     virtual void volatile while write_only xor";
 
 /// A name of the spec, changed only if it is a keyword.
@@ -61,9 +61,14 @@ pub fn type_name(ty: &Type, language: Language) -> String {
 
 /// The typedef that a vector type needs.
 pub fn typedef(ty: &Type, language: Language) -> Option<String> {
+    typedef_as(ty, "", language)
+}
+
+/// The same, with a prefix before the name.
+pub fn typedef_as(ty: &Type, prefix: &str, language: Language) -> Option<String> {
     let Type::Vector(count, element) = ty else { return None };
     let (element, name) = (scalar(element, language), type_name(ty, language));
-    Some(format!("typedef {element} {name} __attribute__((ext_vector_type({count})));"))
+    Some(format!("typedef {element} {prefix}{name} __attribute__((ext_vector_type({count})));"))
 }
 
 /// `T name`, or `T *name`.
@@ -92,4 +97,38 @@ pub fn return_type<'a>(instance: &'a Instance, builtin: &Builtin) -> Option<&'a 
 /// `name(x, 1)`, where `argument` spells each operand.
 pub fn call(builtin: &Builtin, argument: impl FnMut(&Use) -> String) -> String {
     format!("{}({})", builtin.name, builtin.arguments.iter().map(argument).format(", "))
+}
+
+/// The immediate that an operand is, if it is one.
+pub fn immediate<'a>(instance: &'a Instance, used: &Use) -> Option<&'a Immediate> {
+    let Slot::Param(index) = used.slot else { return None };
+    instance.params[index].immediate()
+}
+
+/// A name for each parameter that is no keyword, and differs from the others and from `taken`.
+pub fn param_names(instance: &Instance, taken: &[&str]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for param in &instance.params {
+        let mut name = identifier(&param.name);
+        while names.contains(&name) || taken.contains(&name.as_str()) {
+            name.push('_');
+        }
+        names.push(name);
+    }
+    names
+}
+
+/// A documentation comment. No text can end it, nest in it or join it to the next line.
+pub fn doc_comment(text: &str) -> String {
+    let plain = text.replace(|c: char| c.is_control() && c != '\n', " ");
+    let safe = plain.replace("*/", "* /").replace("/*", "/ *").replace("??/", "?? /");
+    let lines = safe.trim().lines().flat_map(|line| {
+        let indent = if line.starts_with("- ") { "  " } else { "" };
+        textwrap::wrap(
+            line,
+            textwrap::Options::new(100).subsequent_indent(indent).break_words(false),
+        )
+    });
+    let lines = lines.map(|line| format!(" * {line}").trim_end().to_owned());
+    format!("/**\n{}\n */\n", lines.format("\n"))
 }

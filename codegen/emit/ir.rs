@@ -182,6 +182,15 @@ impl Call {
         format!("{} @{}({})", self.result, self.name, arguments.format(", "))
     }
 
+    /// The results one by one, as LLVM's table lists them.
+    pub fn results(&self) -> Vec<&IrType> {
+        match &self.result {
+            IrType::Void => Vec::new(),
+            IrType::Struct(count, field) => vec![field; *count],
+            single => vec![single],
+        }
+    }
+
     /// The types of the result and of the arguments.
     pub fn types(&self) -> impl Iterator<Item = &IrType> {
         std::iter::once(&self.result).chain(self.arguments.iter().map(|argument| &argument.ty))

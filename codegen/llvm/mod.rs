@@ -3,6 +3,8 @@
 //! Promise: a tool that is missing, too old or hanging gives an [`Error`] that says what to do.
 
 mod process;
+pub mod tables;
+pub mod verify;
 
 pub use process::{Output, TIMEOUT, run_command};
 
@@ -35,6 +37,11 @@ pub enum Error {
     NoVersion(PathBuf),
     MissingTool {
         tool: String,
+        root: PathBuf,
+    },
+    /// A file that should be below `include`.
+    MissingTable {
+        file: String,
         root: PathBuf,
     },
     Timeout {
@@ -162,6 +169,11 @@ impl fmt::Display for Error {
             Self::MissingTool { tool, root } => write!(
                 f,
                 "the LLVM in {} has no `{tool}`; build it there, or install all of `{packages}`",
+                root.display()
+            ),
+            Self::MissingTable { file, root } => write!(
+                f,
+                "the LLVM in {} has no include/{file}; build it there, or install all of `{packages}`",
                 root.display()
             ),
             Self::Timeout { tool, limit } => write!(

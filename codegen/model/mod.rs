@@ -17,7 +17,7 @@ pub use layout::{Layout, Place, Shape};
 pub use op::*;
 pub use spelling::*;
 pub use table::{Setting, Table};
-pub use target::{AssemblySyntax, Language, Registers, Target, Toolchain};
+pub use target::{AssemblySyntax, Language, Registers, Tables, Target, Toolchain};
 pub use types::{FloatType, IntType, PointerType, ScalarType, Type};
 
 use itertools::Itertools;

@@ -74,6 +74,8 @@ pub struct Builtin {
     pub name: String,
     /// The parameters in their own order. The result is among them if it goes through a pointer.
     pub arguments: Vec<Use>,
+    /// Formats that Clang declares under another C name here, with that name.
+    pub c_types: Vec<(ScalarType, String)>,
 }
 
 /// The intrinsic and the instructions under one setting of the immediates.

@@ -44,6 +44,20 @@ pub struct Toolchain {
     pub registers: Vec<Registers>,
     /// Faults with a cause that is general.
     pub faults: Vec<KnownFault>,
+    pub tables: Tables,
+    /// The macro that Clang defines when it compiles for this chip.
+    pub chip_macro: Option<String>,
+}
+
+/// The files of llvm-project that declare an architecture's ops.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tables {
+    /// In clang/include/clang/Basic. It ends in `.def` or `.td`.
+    pub builtins: String,
+    /// In llvm/include/llvm/IR.
+    pub intrinsics: String,
+    /// How the features start that are versions, of which a later one stands for an earlier.
+    pub versions: Vec<String>,
 }
 
 /// A language in which Clang offers builtins.
@@ -92,6 +106,14 @@ impl Target {
         let mut options = self.options_for(gate);
         options.retain(|option| !self.toolchain.enabled.contains(option));
         [self.toolchain.enabled.clone(), options].concat()
+    }
+}
+
+impl Tables {
+    /// The start and the rest of a feature that is a version.
+    pub fn version<'a>(&self, feature: &'a str) -> Option<(&'a str, &'a str)> {
+        let start = self.versions.iter().find(|start| feature.starts_with(*start))?;
+        Some(feature.split_at(start.len()))
     }
 }
 

@@ -1,0 +1,162 @@
+//! A checked wrapper around each builtin, for device code in C, C++, CUDA, HIP and OpenCL.
+//!
+//! The builtins are wrapped and never declared again: in CUDA and HIP, a prototype that differs in
+//! the least makes an overload, and the call silently becomes an ordinary one.
+
+use super::prototype::as_declared;
+use super::{documentation, header, listed, stem, umbrella};
+use crate::emit::{Files, c};
+use crate::model::{Builtin, Catalogue, Family, Instance, Language, Op, Slot, Target, Type, Use};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use std::collections::BTreeSet;
+
+const PREFIX: &str = "lanespec_";
+
+pub fn emit(catalogue: &Catalogue) -> Files {
+    let families = catalogue.families();
+    let mut files: Files = families.iter().filter_map(|own| family(catalogue, own)).collect();
+    if !files.is_empty() {
+        let support = include_str!("device_support.h");
+        let support = header("lanespec/device_support.h".to_owned(), None, support);
+        files.extend([umbrella("device", &files), support]);
+    }
+    files
+}
+
+fn family(catalogue: &Catalogue, family: &Family) -> Option<(String, String)> {
+    let mut typedefs = BTreeSet::new();
+    let ops = family.ops.iter().filter_map(|op| guarded(catalogue, op, &mut typedefs)).join("\n");
+    let typedefs = (!typedefs.is_empty()).then(|| typedefs.iter().join("\n") + "\n\n");
+    let body = format!("#include \"../device_support.h\"\n\n{}{ops}", typedefs.unwrap_or_default());
+    let path = format!("lanespec/device/{}.h", stem(family));
+    (!ops.is_empty()).then(|| header(path, Some(family), &body))
+}
+
+/// An op's wrapper under its guard, or one for each way in which its targets declare it.
+fn guarded(catalogue: &Catalogue, op: &Op, typedefs: &mut BTreeSet<String>) -> Option<String> {
+    let mut variants: IndexMap<String, (Wrapper, Vec<&Target>)> = IndexMap::new();
+    for (instance, targets) in op.behaviours() {
+        let Some(builtin) = &instance.spelling.builtin else { continue };
+        let wrapper = Wrapper { op, instance, builtin, names: c::param_names(instance, &[]) };
+        typedefs.extend(wrapper.typedefs());
+        let variant = variants.entry(wrapper.definition()).or_insert((wrapper, Vec::new()));
+        variant.1.extend(targets.into_iter().map(|target| &**target));
+    }
+    let branches = variants.iter().map(|(definition, (wrapper, targets))| {
+        let chips = targets.iter().map(|target| &target.name).format(", ");
+        let wave = wrapper.instance.is_wave_op().then_some(wrapper.instance.lanes);
+        let wave = wave.map(|lanes| format!(" All {lanes} lanes of a wave call it together."));
+        let details = format!("On {chips}.{}", wave.unwrap_or_default());
+        let comment = documentation(op, wrapper.instance, &wrapper.names, &details);
+        format!("if {}\n{comment}{definition}", wrapper.guard(catalogue, targets))
+    });
+    (!variants.is_empty()).then(|| format!("#{}#endif\n", branches.format("#el")))
+}
+
+struct Wrapper<'a> {
+    op: &'a Op,
+    instance: &'a Instance,
+    builtin: &'a Builtin,
+    /// By parameter position.
+    names: Vec<String>,
+}
+
+impl Wrapper<'_> {
+    /// Clang's gates are too generous, so the chips that pass one without having the op are named.
+    fn guard(&self, catalogue: &Catalogue, targets: &[&Target]) -> String {
+        let gate = &self.instance.spelling.gate;
+        let lacks_it = |other: &&Target| {
+            let (features, options) = (&other.features, &other.toolchain.options);
+            other.arch == targets[0].arch
+                && targets.iter().all(|own| own.name != other.name)
+                && gate.iter().all(|own| features.contains(own) || options.contains(own))
+        };
+        let others = catalogue.targets.iter().map(|target| &**target).filter(lacks_it);
+        let macros = others.filter_map(|other| other.toolchain.chip_macro.as_ref());
+        let excluded = macros.map(|name| format!(" && !defined({name})")).join("");
+        format!("LANESPEC_HAS({}){excluded}", self.builtin.name)
+    }
+
+    fn typedefs(&self) -> Vec<String> {
+        let arguments = self.builtin.arguments.iter().map(c::argument_type);
+        let types = arguments.chain(c::return_type(self.instance, self.builtin).cloned());
+        let typedef = |ty| c::typedef_as(&as_declared(&ty, self.builtin), PREFIX, Language::Hip);
+        types.filter_map(typedef).collect()
+    }
+
+    fn name(&self, used: &Use) -> String {
+        match used.slot {
+            Slot::Result => "out".to_owned(),
+            Slot::Param(index) => self.names[index].clone(),
+        }
+    }
+
+    fn declarator(&self, ty: &Type, name: &str) -> String {
+        let ty = as_declared(ty, self.builtin);
+        let text = c::declarator(&ty, name, Language::Hip);
+        match ty {
+            Type::Vector(..) => format!("{PREFIX}{text}"),
+            _ => text,
+        }
+    }
+
+    fn parameter(&self, used: &Use) -> String {
+        self.declarator(&c::argument_type(used), &self.name(used))
+    }
+
+    /// In C++, immediates are template arguments. C has no templates, and gets a macro.
+    fn definition(&self) -> String {
+        let is_constant = |used: &&Use| c::immediate(self.instance, used).is_some();
+        let constants = self.builtin.arguments.iter().filter(is_constant);
+        let constants = constants.map(|used| self.parameter(used)).collect_vec();
+        if constants.is_empty() {
+            return self.function();
+        }
+        let template = listed("template <", &constants, ">");
+        format!(
+            "#ifdef __cplusplus\n{template}\n{}#else\n{}#endif\n",
+            self.function(),
+            self.c_macro()
+        )
+    }
+
+    fn function(&self) -> String {
+        let (name, arguments) = (format!("{PREFIX}{}(", self.op.name), &self.builtin.arguments);
+        let start = match c::return_type(self.instance, self.builtin) {
+            Some(ty) => self.declarator(ty, &name),
+            None => format!("void {name}"),
+        };
+        let values = arguments.iter().filter(|used| c::immediate(self.instance, used).is_none());
+        let mut params = values.map(|used| self.parameter(used)).collect_vec();
+        params.extend(params.is_empty().then(|| "void".to_owned()));
+        let checks = self.instance.immediates().map(|(index, _, immediate)| {
+            let (first, last) = (immediate.range.start, immediate.range.end - 1);
+            format!("  LANESPEC_CHECK({}, {first}, {last});\n", self.names[index])
+        });
+        let mut call = vec![self.builtin.name.clone()];
+        call.extend(arguments.iter().map(|used| self.name(used)));
+        call.extend(arguments.is_empty().then(String::new));
+        format!(
+            "{}\n{}{}\n}}\n",
+            listed(&format!("LANESPEC_DEVICE {start}"), &params, ") {"),
+            checks.format(""),
+            listed("  LANESPEC_CALL(", &call, ");")
+        )
+    }
+
+    fn c_macro(&self) -> String {
+        let checked = |used: &Use| match (self.name(used), c::immediate(self.instance, used)) {
+            (name, Some(immediate)) => {
+                let (first, last) = (immediate.range.start, immediate.range.end - 1);
+                format!("LANESPEC_CHECKED({name}, \"{name}\", {first}, {last})")
+            }
+            (name, None) => name,
+        };
+        let arguments = &self.builtin.arguments;
+        let names = arguments.iter().map(|used| self.name(used)).format(", ");
+        let start = format!("  {}(", self.builtin.name);
+        let call = listed(&start, &arguments.iter().map(checked).collect_vec(), ")");
+        format!("#define {PREFIX}{}({names})\n{call}", self.op.name).replace('\n', " \\\n") + "\n"
+    }
+}

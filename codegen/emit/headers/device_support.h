@@ -1,0 +1,43 @@
+#ifndef __clang__
+#error "these headers call Clang's builtins, so only Clang can compile them"
+#endif
+
+#if !defined(__cplusplus) && !defined(__OPENCL_C_VERSION__)
+#include <stdbool.h>
+#endif
+
+#if defined(__CUDA__) || defined(__HIP__)
+#define LANESPEC_DEVICE static inline __attribute__((device, always_inline))
+#else
+#define LANESPEC_DEVICE static inline __attribute__((always_inline))
+#endif
+
+/*
+ * CUDA and HIP also parse device code while they compile for the host. That pass knows no chip, so
+ * it sees every op, with a body that never runs.
+ */
+#if (defined(__CUDA__) && !defined(__CUDA_ARCH__) && !defined(__HIP__)) || \
+    (defined(__HIP__) && !defined(__HIP_DEVICE_COMPILE__))
+#define LANESPEC_HAS(builtin) 1
+#define LANESPEC_CALL(builtin, ...) lanespec_unreachable(__VA_ARGS__)
+template <typename... Arguments>
+[[noreturn]] LANESPEC_DEVICE void lanespec_unreachable(Arguments...) {
+  __builtin_trap();
+}
+#else
+#define LANESPEC_HAS(builtin) __has_builtin(builtin)
+#define LANESPEC_CALL(builtin, ...) return builtin(__VA_ARGS__)
+#endif
+
+/* Refuses to compile unless `value` is a constant from `first` to `last`. */
+#ifdef __cplusplus
+#define LANESPEC_CHECK(value, first, last) \
+  static_assert(first <= value && value <= last, #value " must be from " #first " to " #last)
+#else
+#define LANESPEC_CHECKED(value, name, first, last)                                                \
+  ((value) + 0 * (int)sizeof(struct {                                                             \
+               _Static_assert(first <= (value) && (value) <= last,                                \
+                              name " must be from " #first " to " #last);                         \
+               int unused;                                                                        \
+             }))
+#endif

@@ -1,0 +1,264 @@
+//! A builtin's type as Clang's tables write it: as a code such as `V4fWiIi`, or as TableGen text.
+//!
+//! Promise: two prototypes are equal when a call to one is a call to the other, even with
+//! `-flax-vector-conversions=none`. So `long` is `long long`, but `__fp16` is not `_Float16`.
+
+use crate::emit::c;
+use crate::model::{Builtin, FloatType, Instance, IntType, PointerType, ScalarType, Type, Use};
+use itertools::Itertools;
+use std::fmt;
+use std::sync::Arc;
+
+/// The floats that Clang's tables know: each one's code and its name in C.
+const FLOATS: [(char, &str); 5] =
+    [('h', "__fp16"), ('x', "_Float16"), ('y', "__bf16"), ('f', "float"), ('d', "double")];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Prototype {
+    pub result: CType,
+    pub params: Vec<CType>,
+    /// Whether optional arguments may follow.
+    pub is_variadic: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CType {
+    pub base: Base,
+    /// The length, if it is a vector or points to one.
+    pub length: Option<usize>,
+    pub pointer: Option<Pointer>,
+    /// Whether the argument must be a constant.
+    pub is_constant: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Base {
+    Void,
+    Bool,
+    Int(IntType),
+    /// By its name in C.
+    Float(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pointer {
+    pub is_const: bool,
+    pub space: u32,
+}
+
+impl Prototype {
+    /// What the spec says of a builtin.
+    pub fn of(instance: &Instance, builtin: &Builtin) -> Self {
+        let of = |ty: &Type| CType::of(&as_declared(ty, builtin));
+        let param = |used: &Use| CType {
+            is_constant: c::immediate(instance, used).is_some_and(|own| !own.in_register),
+            ..of(&c::argument_type(used))
+        };
+        Self {
+            result: c::return_type(instance, builtin).map_or(CType::plain(Base::Void), of),
+            params: builtin.arguments.iter().map(param).collect(),
+            is_variadic: false,
+        }
+    }
+
+    /// Reads Clang's code. Fails with the reason if a type is no scalar, vector or pointer to one.
+    pub fn parse(code: &str) -> Result<Self, String> {
+        let (mut rest, mut types) = (code.trim_end_matches('.'), Vec::new());
+        while !rest.is_empty() {
+            types.push(CType::parse(&mut rest).ok_or_else(|| {
+                format!("its type `{code}` has a part that is no scalar, vector or pointer")
+            })?);
+        }
+        if types.is_empty() {
+            return Err("Clang's table gives it no type".to_owned());
+        }
+        Ok(Self { result: types.remove(0), params: types, is_variadic: code.ends_with('.') })
+    }
+
+    pub fn code(&self) -> String {
+        let types = std::iter::once(&self.result).chain(&self.params).map(CType::code);
+        types.chain(self.is_variadic.then(|| ".".to_owned())).collect()
+    }
+}
+
+impl CType {
+    fn plain(base: Base) -> Self {
+        Self { base, length: None, pointer: None, is_constant: false }
+    }
+
+    fn of(ty: &Type) -> Self {
+        let plain = Self::plain(Base::of(ty.scalar()));
+        match ty {
+            Type::Scalar(_) => plain,
+            Type::Vector(..) | Type::Array(..) => Self { length: Some(ty.count()), ..plain },
+            Type::Pointer(own) => Self {
+                pointer: Some(Pointer { is_const: !own.writable, space: own.space }),
+                ..plain
+            },
+        }
+    }
+
+    fn parse(rest: &mut &str) -> Option<Self> {
+        let modifiers = take(rest, |c| "ILZWNOSUBT".contains(c));
+        let letter = rest.chars().next()?;
+        *rest = &rest[letter.len_utf8()..];
+        let int = |bits| Base::Int(IntType { bits, signed: !modifiers.contains('U') });
+        let mut ty = match letter {
+            'V' | 'E' => {
+                let length = take(rest, |c| c.is_ascii_digit()).parse().ok()?;
+                Self { length: Some(length), ..Self::parse(rest)? }
+            }
+            'v' => Self::plain(Base::Void),
+            'b' => Self::plain(Base::Bool),
+            'c' => Self::plain(int(8)),
+            's' => Self::plain(int(16)),
+            'z' => Self::plain(Base::Int(IntType { bits: 64, signed: false })),
+            _ if modifiers.contains("LLL") => return None,
+            'i' if modifiers.contains('B') => Self::plain(int(8)),
+            'i' if modifiers.contains('T') => Self::plain(int(16)),
+            'i' => Self::plain(int(if modifiers.contains(['L', 'W', 'O']) { 64 } else { 32 })),
+            _ if modifiers.contains('L') => return None,
+            _ => Self::plain(Base::Float(FLOATS.iter().find(|float| float.0 == letter)?.1)),
+        };
+        ty.is_constant |= modifiers.contains('I');
+        let is_qualifier = |c| "CDR".contains(c);
+        let is_const = take(rest, is_qualifier).contains('C');
+        if let Some(after) = rest.strip_prefix('*') {
+            *rest = after;
+            let space = take(rest, |c| c.is_ascii_digit()).parse().unwrap_or(0);
+            take(rest, is_qualifier);
+            if ty.pointer.replace(Pointer { is_const, space }).is_some() {
+                return None;
+            }
+        }
+        Some(ty)
+    }
+
+    fn code(&self) -> String {
+        let base = match &self.base {
+            Base::Void => "v".to_owned(),
+            Base::Bool => "b".to_owned(),
+            Base::Int(int) => {
+                format!("{}{}", if int.signed { "" } else { "U" }, integer(int.bits).0)
+            }
+            Base::Float(name) => {
+                FLOATS.iter().filter(|float| float.1 == *name).map(|float| float.0).collect()
+            }
+        };
+        let parts = [
+            self.is_constant.then(|| "I".to_owned()),
+            self.length.map(|length| format!("V{length}")),
+            Some(base),
+            self.pointer.map(|own| if own.is_const { "C*" } else { "*" }.to_owned()),
+            self.pointer.filter(|own| own.space != 0).map(|own| own.space.to_string()),
+        ];
+        parts.into_iter().flatten().collect()
+    }
+}
+
+impl Base {
+    /// A float that C has no name for travels as an integer of its width.
+    fn of(scalar: &ScalarType) -> Self {
+        match scalar {
+            ScalarType::Bool => Self::Bool,
+            ScalarType::Int(int) => Self::Int(*int),
+            ScalarType::Float(float) => {
+                let known = FLOATS.iter().find(|own| Some(own.1) == float.c.as_deref());
+                let bits = IntType { bits: scalar.bits(), signed: false };
+                known.map_or(Self::Int(bits), |own| Self::Float(own.1))
+            }
+        }
+    }
+}
+
+/// `ty`, with the C names that this builtin has for its floats.
+pub(super) fn as_declared(ty: &Type, builtin: &Builtin) -> Type {
+    let renamed = builtin.c_types.iter().find(|own| own.0 == *ty.scalar());
+    let Some((ScalarType::Float(float), name)) = renamed else { return ty.clone() };
+    let (name, c) = (name.trim_matches('_').to_owned(), Some(name.clone()));
+    let element = ScalarType::Float(Arc::new(FloatType { name, c, ..(**float).clone() }));
+    match ty {
+        Type::Scalar(_) => Type::Scalar(element),
+        Type::Vector(..) | Type::Array(..) => Type::Vector(ty.count(), element),
+        Type::Pointer(pointer) => Type::Pointer(PointerType { element, ..pointer.clone() }),
+    }
+}
+
+/// The code and the name of a signed integer.
+fn integer(bits: u32) -> (&'static str, &'static str) {
+    match bits {
+        ..=8 => ("c", "char"),
+        9..=16 => ("s", "short"),
+        17..=32 => ("i", "int"),
+        _ => ("Wi", "int64_t"),
+    }
+}
+
+fn take<'a>(rest: &mut &'a str, wanted: impl Fn(char) -> bool) -> &'a str {
+    let (taken, after) = rest.split_at(rest.find(|c| !wanted(c)).unwrap_or(rest.len()));
+    *rest = after;
+    taken
+}
+
+impl fmt::Display for CType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let base = match &self.base {
+            Base::Void => "void".to_owned(),
+            Base::Bool => "bool".to_owned(),
+            Base::Int(int) if int.signed => integer(int.bits).1.to_owned(),
+            Base::Int(int) if int.bits > 32 => "uint64_t".to_owned(),
+            Base::Int(int) => format!("unsigned {}", integer(int.bits).1),
+            Base::Float(name) => (*name).to_owned(),
+        };
+        f.write_str(if self.is_constant { "_Constant " } else { "" })?;
+        match self.length {
+            Some(length) => write!(f, "_Vector<{length}, {base}>")?,
+            None => f.write_str(&base)?,
+        }
+        let Some(pointer) = self.pointer else { return Ok(()) };
+        f.write_str(if pointer.is_const { " const" } else { "" })?;
+        if pointer.space != 0 {
+            write!(f, " address_space<{}>", pointer.space)?;
+        }
+        f.write_str(" *")
+    }
+}
+
+impl fmt::Display for Prototype {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let params = self.params.iter().map(CType::to_string);
+        let params = params.chain(self.is_variadic.then(|| "...".to_owned())).join(", ");
+        write!(f, "{}({params})", self.result)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Prototype;
+
+    #[test]
+    fn codes_read_as_clang_documents_them() {
+        for (code, text) in [
+            ("V4fWiIi", "_Vector<4, float>(int64_t, _Constant int)"),
+            ("vi*iC*UiIb.", "void(int *, int const *, unsigned int, _Constant bool, ...)"),
+            ("V2UsV2h*3", "_Vector<2, unsigned short>(_Vector<2, __fp16> address_space<3> *)"),
+        ] {
+            let prototype = Prototype::parse(code).unwrap();
+            assert_eq!((prototype.to_string().as_str(), prototype.code().as_str()), (text, code));
+        }
+    }
+
+    #[test]
+    fn spellings_of_one_type_are_equal() {
+        assert_eq!(Prototype::parse("E2ZiLLiSs"), Prototype::parse("V2iWis"));
+        assert_ne!(Prototype::parse("V2h"), Prototype::parse("V2x"));
+        assert_ne!(Prototype::parse("Ui"), Prototype::parse("i"));
+    }
+
+    #[test]
+    fn other_types_are_refused() {
+        for code in ["", "Qbv*", "LLLi", "vv**", "Vf", "Ld", "é"] {
+            assert!(Prototype::parse(code).is_err(), "{code}");
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Reads what an LLVM declares: Clang's builtins and LLVM's intrinsics.
+
+mod builtins;
+mod intrinsics;
+
+pub use builtins::{BuiltinEntry, Builtins, builtins_from_macros, builtins_from_records};
+pub use intrinsics::{IntrinsicEntry, Intrinsics, TableType, intrinsics_from_records};
+
+use super::{Error, Llvm};
+use crate::model::Tables;
+use std::path::{Path, PathBuf};
+
+/// All that an LLVM declares for one architecture.
+#[derive(Debug, Default)]
+pub struct Declarations {
+    pub builtins: Builtins,
+    pub intrinsics: Intrinsics,
+}
+
+impl Declarations {
+    pub fn read(llvm: &Llvm, tables: &Tables) -> Result<Self, Error> {
+        let (builtins, intrinsics) = rayon::join(
+            || builtins::installed(llvm, &tables.builtins),
+            || intrinsics::installed(llvm, &tables.intrinsics),
+        );
+        Ok(Self { builtins: builtins?, intrinsics: intrinsics? })
+    }
+}
+
+fn table_file(llvm: &Llvm, file: String) -> Result<PathBuf, Error> {
+    llvm.include_file(&file).ok_or_else(|| Error::MissingTable { file, root: llvm.root.clone() })
+}
+
+fn read(path: &Path) -> Result<String, Error> {
+    std::fs::read_to_string(path).map_err(|cause| Error::Io { path: path.to_owned(), cause })
+}
