@@ -267,15 +267,15 @@ impl<'a> Checker<'a> {
             Value::Operand(used) => Ok((**used).clone()),
             other => Err(self.expected("an operand", other, given.span)),
         });
-        let arguments = arguments.collect::<Eval<Vec<Use>>>()?;
+        let mut arguments = arguments.collect::<Eval<Vec<Use>>>()?;
+        let is_returned = |used: &mut Use| used.slot == Slot::Result && used.reference.is_none();
+        let returns = arguments.extract_if(.., is_returned).last().map(|used| used.ty);
         let in_order = arguments
             .iter()
             .filter(|used| used.slot != Slot::Result)
             .map(|used| used.slot)
             .eq((0..instance.params.len()).map(Slot::Param));
-        if !in_order
-            || arguments.iter().any(|used| used.slot == Slot::Result && used.reference.is_none())
-        {
+        if !in_order {
             return Err(Diagnostic::new(
                 given.span,
                 "a builtin takes each of the op's parameters, in their order",
@@ -285,7 +285,7 @@ impl<'a> Checker<'a> {
             )
             .into());
         }
-        Ok(Builtin { name, arguments, c_types })
+        Ok(Builtin { name, arguments, c_types, returns })
     }
 
     /// Splits `"name.{a}.{b}"` into the name and the operands that overload it.
@@ -477,7 +477,8 @@ fn head(value: &Value) -> (Value, Option<Vec<Value>>) {
 /// The settings to test: all of them if they are few. Otherwise one for each name, each immediate
 /// alone at its highest, and a diagonal on which neighbours differ and each takes each sample value.
 fn settings(instance: &Instance, names: &Table<Vec<String>>) -> Vec<Setting> {
-    let (lowest, immediates) = (instance.lowest_setting(), instance.immediates().collect_vec());
+    let lowest = instance.lowest_setting();
+    let immediates = instance.immediates().filter(|own| own.1.is_constant()).collect_vec();
     let with = |values: &mut dyn Iterator<Item = (usize, i64)>| {
         let mut setting = lowest.clone();
         values.for_each(|(index, value)| setting[index] = value);

@@ -15,6 +15,7 @@ mod run;
 mod show;
 mod spec;
 mod stream;
+mod test;
 mod vectors;
 mod verify;
 
@@ -53,6 +54,7 @@ macro_rules! commands {
 commands! {
     Check(check),
     Gen(generate),
+    Test(test),
     List(list),
     Show(show),
     Run(run),

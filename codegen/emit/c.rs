@@ -1,9 +1,11 @@
 //! Small typed pieces of C and its GPU dialects, which all emitters and tools share.
 
 use crate::model::{
-    Builtin, Immediate, Instance, IntType, Language, PointerType, ScalarType, Slot, Type, Use,
+    Builtin, FloatType, Immediate, Instance, IntType, Language, PointerType, ScalarType, Slot,
+    Type, Use,
 };
 use itertools::Itertools;
+use std::sync::Arc;
 
 /// Words that C, C++, CUDA, HIP or OpenCL keep for themselves.
 const KEYWORDS: &str = "alignas alignof and asm auto bitand bitor bool break case catch char class \
@@ -89,9 +91,10 @@ pub fn argument_type(used: &Use) -> Type {
 }
 
 /// What a builtin returns: nothing if the op has no result, or if that goes through a pointer.
-pub fn return_type<'a>(instance: &'a Instance, builtin: &Builtin) -> Option<&'a Type> {
+pub fn return_type<'a>(instance: &'a Instance, builtin: &'a Builtin) -> Option<&'a Type> {
     let is_returned = builtin.arguments.iter().all(|used| used.slot != Slot::Result);
-    instance.result.as_ref().filter(|_| is_returned).map(|result| &result.carrier)
+    let usual = instance.result.as_ref().filter(|_| is_returned).map(|result| &result.carrier);
+    builtin.returns.as_ref().or(usual)
 }
 
 /// `name(x, 1)`, where `argument` spells each operand.
@@ -131,4 +134,17 @@ pub fn doc_comment(text: &str) -> String {
     });
     let lines = lines.map(|line| format!(" * {line}").trim_end().to_owned());
     format!("/**\n{}\n */\n", lines.format("\n"))
+}
+
+/// `ty`, with the C names that this builtin has for its floats.
+pub fn as_declared(ty: &Type, builtin: &Builtin) -> Type {
+    let renamed = builtin.c_types.iter().find(|own| own.0 == *ty.scalar());
+    let Some((ScalarType::Float(float), name)) = renamed else { return ty.clone() };
+    let (name, c) = (name.trim_matches('_').to_owned(), Some(name.clone()));
+    let element = ScalarType::Float(Arc::new(FloatType { name, c, ..(**float).clone() }));
+    match ty {
+        Type::Scalar(_) => Type::Scalar(element),
+        Type::Vector(..) | Type::Array(..) => Type::Vector(ty.count(), element),
+        Type::Pointer(pointer) => Type::Pointer(PointerType { element, ..pointer.clone() }),
+    }
 }

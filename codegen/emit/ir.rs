@@ -152,7 +152,7 @@ impl Call {
                 Passed::Constant(ty, value) => push(ty.into(), Source::Constant(*value)),
                 Passed::Operand(used) => match (used.slot, &used.ty) {
                     (Slot::Result, _) => {}
-                    (Slot::Param(param), ty) if instance.params[param].immediate().is_some() => {
+                    (Slot::Param(param), ty) if instance.params[param].is_constant() => {
                         push(ty.into(), Source::Immediate { param, value: setting[param] })
                     }
                     (Slot::Param(param), Type::Array(count, ty)) => (0..*count).for_each(|index| {

@@ -4,6 +4,7 @@
 //! tree, and its output is the same on every run and machine.
 
 pub mod c;
+pub mod filecheck;
 pub mod headers;
 pub mod ir;
 
@@ -25,8 +26,10 @@ pub struct Emitter {
     pub emit: fn(&Catalogue) -> Files,
 }
 
-pub static EMITTERS: &[Emitter] =
-    &[Emitter { name: "include", by_default: true, emit: headers::emit }];
+pub static EMITTERS: &[Emitter] = &[
+    Emitter { name: "include", by_default: true, emit: headers::emit },
+    Emitter { name: "lit", by_default: true, emit: filecheck::emit },
+];
 
 /// The files of these emitters, by their paths below the output folder.
 pub fn generate(catalogue: &Catalogue, emitters: &[&Emitter]) -> Files {

@@ -2,11 +2,15 @@
 //!
 //! Promise: a tool that is missing, too old or hanging gives an [`Error`] that says what to do.
 
+mod lit;
 mod process;
+mod support;
 pub mod tables;
 pub mod verify;
 
+pub use lit::{Verdict, blame};
 pub use process::{Output, TIMEOUT, run_command};
+pub use support::Support;
 
 use itertools::Itertools;
 use std::ffi::OsStr;

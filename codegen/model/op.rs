@@ -227,6 +227,11 @@ impl Param {
         }
     }
 
+    /// Whether LLVM wants a constant for it.
+    pub fn is_constant(&self) -> bool {
+        self.immediate().is_some_and(|immediate| !immediate.in_register)
+    }
+
     /// The type in which one lane passes it.
     pub fn carrier(&self) -> Type {
         match &self.kind {

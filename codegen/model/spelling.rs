@@ -76,6 +76,8 @@ pub struct Builtin {
     pub arguments: Vec<Use>,
     /// Formats that Clang declares under another C name here, with that name.
     pub c_types: Vec<(ScalarType, String)>,
+    /// What `out as T` says that it returns, where that is not the result's carrier.
+    pub returns: Option<Type>,
 }
 
 /// The intrinsic and the instructions under one setting of the immediates.

@@ -69,7 +69,7 @@ pub enum Language {
     OpenCl,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct AssemblySyntax {
     /// What starts a comment.
     pub comment: String,
@@ -82,7 +82,7 @@ pub struct AssemblySyntax {
 }
 
 /// One kind of register. In its spellings, `#` stands for a number.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Registers {
     /// What `register(x, classes)` calls it, and its constraint in inline assembly.
     pub class: String,

@@ -3,7 +3,6 @@
 //! The builtins are wrapped and never declared again: in CUDA and HIP, a prototype that differs in
 //! the least makes an overload, and the call silently becomes an ordinary one.
 
-use super::prototype::as_declared;
 use super::{documentation, header, listed, stem, umbrella};
 use crate::emit::{Files, c};
 use crate::model::{Builtin, Catalogue, Family, Instance, Language, Op, Slot, Target, Type, Use};
@@ -81,7 +80,7 @@ impl Wrapper<'_> {
     fn typedefs(&self) -> Vec<String> {
         let arguments = self.builtin.arguments.iter().map(c::argument_type);
         let types = arguments.chain(c::return_type(self.instance, self.builtin).cloned());
-        let typedef = |ty| c::typedef_as(&as_declared(&ty, self.builtin), PREFIX, Language::Hip);
+        let typedef = |ty| c::typedef_as(&c::as_declared(&ty, self.builtin), PREFIX, Language::Hip);
         types.filter_map(typedef).collect()
     }
 
@@ -93,7 +92,7 @@ impl Wrapper<'_> {
     }
 
     fn declarator(&self, ty: &Type, name: &str) -> String {
-        let ty = as_declared(ty, self.builtin);
+        let ty = c::as_declared(ty, self.builtin);
         let text = c::declarator(&ty, name, Language::Hip);
         match ty {
             Type::Vector(..) => format!("{PREFIX}{text}"),

@@ -4,10 +4,9 @@
 //! `-flax-vector-conversions=none`. So `long` is `long long`, but `__fp16` is not `_Float16`.
 
 use crate::emit::c;
-use crate::model::{Builtin, FloatType, Instance, IntType, PointerType, ScalarType, Type, Use};
+use crate::model::{Builtin, Instance, IntType, ScalarType, Type, Use};
 use itertools::Itertools;
 use std::fmt;
-use std::sync::Arc;
 
 /// The floats that Clang's tables know: each one's code and its name in C.
 const FLOATS: [(char, &str); 5] =
@@ -49,7 +48,7 @@ pub struct Pointer {
 impl Prototype {
     /// What the spec says of a builtin.
     pub fn of(instance: &Instance, builtin: &Builtin) -> Self {
-        let of = |ty: &Type| CType::of(&as_declared(ty, builtin));
+        let of = |ty: &Type| CType::of(&c::as_declared(ty, builtin));
         let param = |used: &Use| CType {
             is_constant: c::immediate(instance, used).is_some_and(|own| !own.in_register),
             ..of(&c::argument_type(used))
@@ -168,19 +167,6 @@ impl Base {
                 known.map_or(Self::Int(bits), |own| Self::Float(own.1))
             }
         }
-    }
-}
-
-/// `ty`, with the C names that this builtin has for its floats.
-pub(super) fn as_declared(ty: &Type, builtin: &Builtin) -> Type {
-    let renamed = builtin.c_types.iter().find(|own| own.0 == *ty.scalar());
-    let Some((ScalarType::Float(float), name)) = renamed else { return ty.clone() };
-    let (name, c) = (name.trim_matches('_').to_owned(), Some(name.clone()));
-    let element = ScalarType::Float(Arc::new(FloatType { name, c, ..(**float).clone() }));
-    match ty {
-        Type::Scalar(_) => Type::Scalar(element),
-        Type::Vector(..) | Type::Array(..) => Type::Vector(ty.count(), element),
-        Type::Pointer(pointer) => Type::Pointer(PointerType { element, ..pointer.clone() }),
     }
 }
 
