@@ -18,6 +18,10 @@ pub mod number;
 pub mod output;
 pub mod picture;
 pub mod places;
+// Only generated crates compile the rest of the runtime. Naming it here lets rustfmt find it.
+#[cfg(false)]
+#[path = "../runtime/mod.rs"]
+mod runtime;
 pub mod source;
 pub mod syntax;
 pub mod vectors;

@@ -7,6 +7,7 @@ pub mod c;
 pub mod filecheck;
 pub mod headers;
 pub mod ir;
+pub mod rust;
 
 use crate::model::Catalogue;
 use rayon::prelude::*;
@@ -29,6 +30,7 @@ pub struct Emitter {
 pub static EMITTERS: &[Emitter] = &[
     Emitter { name: "include", by_default: true, emit: headers::emit },
     Emitter { name: "lit", by_default: true, emit: filecheck::emit },
+    Emitter { name: "rust", by_default: true, emit: rust::emit },
 ];
 
 /// The files of these emitters, by their paths below the output folder.

@@ -14,7 +14,7 @@ pub fn apply(prim: &Prim, args: &[&Scalar], ty: &Ty) -> Scalar {
         (Prim::Widen, [x], _) => Real(x.to_exact()),
         (Prim::Not, [Bool(x)], _) => Bool(!x),
         (Prim::FromBits, [Int(x)], Ty::Float(to)) => {
-            Float(to.format, *x as u64 & (u64::MAX >> (64 - to.format.bits)))
+            Float(to.format, to.format.truncated(*x as u64))
         }
         (Prim::Round, [Real(x)], Ty::Float(to)) => Float(to.format, to.format.round(x)),
         (Prim::Saturate, [Real(x)], Ty::Float(to)) => Float(to.format, to.format.saturate(x)),

@@ -124,6 +124,10 @@ impl<'a> Evaluation<'a> {
             Prim::Const(value) => value.clone(),
             Prim::Coordinate(axis) => Scalar::Int(self.shape(id).coordinates(index)[*axis] as i128),
             Prim::Mma(mma) => self.dot(mma, node, self.shape(id).coordinates(index), observer)?,
+            Prim::Select => {
+                let holds = self.visit(node.args[0], index, known, observer)? == Scalar::Bool(true);
+                self.visit(node.args[if holds { 1 } else { 2 }], index, known, observer)?
+            }
             Prim::Pick => {
                 let position = self.visit(node.args[1], index, known, observer)?.to_bits();
                 self.visit(

@@ -211,8 +211,8 @@ impl Exact {
     }
 
     /// The sum of any number of terms.
-    pub fn sum(terms: &[Self]) -> Self {
-        terms.iter().fold(Self(NegativeZero), |total, term| total.plus(term))
+    pub fn sum(terms: impl Iterator<Item = Self>) -> Self {
+        terms.fold(Self(NegativeZero), |total, term| total.plus(&term))
     }
 
     /// The larger of two, or NaN if either is.
@@ -234,13 +234,13 @@ impl Exact {
     }
 
     /// The largest of any number of values.
-    pub fn largest(values: &[Self]) -> Self {
-        values.iter().fold(Self::infinity(true), |best, value| best.larger(value))
+    pub fn largest(values: impl Iterator<Item = Self>) -> Self {
+        values.fold(Self::infinity(true), |best, value| best.larger(&value))
     }
 
     /// The smallest of any number of values.
-    pub fn smallest(values: &[Self]) -> Self {
-        values.iter().fold(Self::infinity(false), |best, value| best.smaller(value))
+    pub fn smallest(values: impl Iterator<Item = Self>) -> Self {
+        values.fold(Self::infinity(false), |best, value| best.smaller(&value))
     }
 
     /// floor(log2 |x|) of a finite number that is not zero.

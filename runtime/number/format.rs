@@ -100,9 +100,25 @@ impl Format {
         }
     }
 
+    /// Whether an `f32` holds every value, and is subnormal only where the format is too.
+    pub const fn fits_single(&self) -> bool {
+        let lines_up = self.bias == 127 || self.emin() - self.mantissa_bits as i32 >= -126;
+        lines_up
+            && self.has_zero
+            && self.mantissa_bits <= 23
+            && self.emax() <= 127
+            && self.bits <= 32
+    }
+
     /// The largest finite number.
     pub fn largest(&self) -> Exact {
         self.value(self.largest_code() << self.shift)
+    }
+
+    /// The low bits of a word, as a stored value.
+    #[inline]
+    pub fn truncated(&self, word: u64) -> u64 {
+        word & (u64::MAX >> (64 - self.bits))
     }
 
     /// The sign bit of a stored value, a NaN's included.

@@ -2,6 +2,7 @@
 
 mod exact;
 mod format;
+pub mod window;
 
 pub use exact::{Exact, Rounding};
 pub use format::{Format, Specials};

@@ -1,0 +1,78 @@
+//! The SIMD kernels of the whole catalogue. Steps that lower to the same code share one, whatever
+//! their op, shape, target or formats, since each takes a while to compile.
+
+use super::lower::{float_kernel, integer_product};
+use super::names::{camel, docs, number};
+use crate::model::Catalogue;
+use crate::model::graph::{Function, Prim, Shared};
+use itertools::Itertools;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// Code is kept as text, since tokens cannot cross threads.
+pub struct Kernels {
+    /// The `rt::Fast` of each step.
+    fast: FxHashMap<Shared<Function>, String>,
+    /// The items of each kernel, by its name.
+    items: BTreeMap<String, String>,
+}
+
+impl Kernels {
+    pub fn new(catalogue: &Catalogue) -> Self {
+        let instances = catalogue.ops.iter().flat_map(|op| op.behaviours()).map(|pair| pair.0);
+        let nodes = instances
+            .flat_map(|own| &own.semantics)
+            .flat_map(|table| table.defined())
+            .flat_map(|body| &body.graph.nodes);
+        let products =
+            nodes.filter_map(|node| if let Prim::Mma(mma) = &node.prim { Some(mma) } else { None });
+        let steps = products
+            .flat_map(|mma| mma.first_step.iter().chain([&mma.step]))
+            .unique()
+            .collect_vec();
+        let lowered: Vec<_> =
+            steps.into_par_iter().map(|step| (step.clone(), lower(step))).collect();
+        let mut kernels = Self { fast: FxHashMap::default(), items: BTreeMap::new() };
+        for (step, (fast, item)) in lowered {
+            kernels.fast.insert(step, fast);
+            kernels.items.extend(item);
+        }
+        kernels
+    }
+
+    pub fn fast(&self, step: &Shared<Function>) -> TokenStream {
+        self.fast[step].parse().expect("it was printed from tokens")
+    }
+
+    /// Each kernel's name and items.
+    pub fn items(&self) -> &BTreeMap<String, String> {
+        &self.items
+    }
+}
+
+fn lower(step: &Function) -> (String, Option<(String, String)>) {
+    if let Some(saturates_by) = integer_product(step) {
+        let saturates_by = saturates_by
+            .map(|own| number(own.into(), ""))
+            .map_or(quote!(None), |own| quote!(Some(#own)));
+        return (quote!(Fast::Integer { saturates_by: #saturates_by }).to_string(), None);
+    }
+    let Some(kernel) = float_kernel(step) else { return (quote!(Fast::None).to_string(), None) };
+    // Named by its code, a kernel keeps its name when others come and go.
+    let program = &kernel.program;
+    let name = format_ident!("{}{:08x}", camel(&step.name), fingerprint(&program.to_string()));
+    let (flushes, emins) =
+        (kernel.prepare.map(|own| own.0), kernel.prepare.map(|own| number(own.1.into(), "")));
+    let fast = quote!(Fast::Float(&Kernel::of::<kernels::#name>([#(#flushes),*], [#(#emins),*])));
+    let docs = docs(&step.doc);
+    let item = quote!(#docs pub struct #name; impl Program for #name { #program });
+    (fast.to_string(), Some((name.to_string(), item.to_string())))
+}
+
+/// FNV-1a, which is the same on every machine and in every release.
+fn fingerprint(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}

@@ -1,0 +1,178 @@
+//! Exponents, kept as formulas until a vector is needed.
+//!
+//! Every exponent that a step computes is the largest of some values' exponents, each plus a
+//! constant. Keeping that form lets one be compared with another for all inputs at once, which is
+//! how a sum on a grid is proved to fit its lane.
+
+use super::Lowering;
+use super::number::Id;
+use super::program::{Instruction, Reg};
+use crate::number::window::NO_EXPONENT;
+use itertools::Itertools;
+use std::collections::BTreeMap;
+
+/// Each is minus infinity where its value is zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Atom {
+    /// `exp(a[k]) + exp(b[k])`
+    Product(usize),
+    /// `lead(x)`
+    Lead(Id),
+    /// `exp(x)` in a format with this `emin`.
+    Stored(Id, i32),
+}
+
+/// The largest of the constant and of each atom plus its offset. With neither, minus infinity.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Exponent {
+    pub atoms: BTreeMap<Atom, i32>,
+    pub constant: Option<i32>,
+}
+
+impl Exponent {
+    pub fn of(atom: Atom) -> Self {
+        Self { atoms: [(atom, 0)].into(), constant: None }
+    }
+
+    pub fn constant(value: i32) -> Self {
+        Self { constant: Some(value), ..Self::default() }
+    }
+
+    pub fn plus(mut self, offset: i32) -> Self {
+        self.atoms.values_mut().chain(&mut self.constant).for_each(|own| *own += offset);
+        self
+    }
+
+    pub fn max(mut self, other: &Self) -> Self {
+        for (atom, offset) in &other.atoms {
+            self.atoms.entry(*atom).and_modify(|own| *own = (*own).max(*offset)).or_insert(*offset);
+        }
+        Self { constant: self.constant.max(other.constant), ..self }
+    }
+
+    /// Its only atom and that atom's offset, if it is nothing more.
+    pub fn sole_atom(&self) -> Option<(Atom, i32)> {
+        self.atoms.iter().map(|(atom, offset)| (*atom, *offset)).exactly_one().ok()
+    }
+}
+
+impl Lowering<'_> {
+    /// The least and the greatest finite value of an atom.
+    fn atom_range(&self, atom: Atom) -> (i32, i32) {
+        match atom {
+            Atom::Product(_) => self.product_exponents,
+            Atom::Lead(id) => (self[id].least, self[id].hi - 1),
+            Atom::Stored(id, emin) => (self[id].least.max(emin), (self[id].hi - 1).max(emin)),
+        }
+    }
+
+    /// The least and the greatest finite value. For minus infinity itself, the range is empty.
+    pub fn range(&self, exponent: &Exponent) -> (i32, i32) {
+        let ranges = exponent.atoms.iter().map(|(atom, offset)| {
+            let (least, most) = self.atom_range(*atom);
+            (least + offset, most + offset)
+        });
+        let (least, most) = ranges
+            .fold((-NO_EXPONENT, NO_EXPONENT), |all, own| (all.0.min(own.0), all.1.max(own.1)));
+        exponent.constant.map_or((least, most), |constant| (constant, most.max(constant)))
+    }
+
+    /// The least `k` for which `x <= y + k` can be shown to hold for all inputs.
+    pub fn slack(&self, x: &Exponent, y: &Exponent) -> Option<i32> {
+        let covers = |own: Atom, other: Atom| {
+            own == other || matches!((own, other), (Atom::Lead(x), Atom::Stored(y, _)) if x == y)
+        };
+        let atoms = x.atoms.iter().map(|(atom, offset)| {
+            let by_atom = y
+                .atoms
+                .iter()
+                .filter(|other| covers(*atom, *other.0))
+                .map(|other| offset - other.1);
+            by_atom
+                .chain(y.constant.map(|constant| self.atom_range(*atom).1 + offset - constant))
+                .min()
+        });
+        let constant = x.constant.map(|own| Some(own - y.constant?));
+        atoms.chain(constant).try_fold(NO_EXPONENT, |worst, own| Some(worst.max(own?)))
+    }
+
+    /// A vector of the larger of `exponent` and `floor`.
+    pub fn exponent_vector(&mut self, exponent: &Exponent, floor: i32) -> Option<Reg> {
+        let floor = exponent.constant.map_or(floor, |constant| constant.max(floor));
+        // Counting from the first offset lets `e - 24` and `e - 32` share all but one addition.
+        let Some(&base) = exponent.atoms.values().next() else {
+            return Some(self.code.splat(floor));
+        };
+        let (mut terms, mut products) = (Vec::new(), BTreeMap::<i32, Vec<usize>>::new());
+        for (atom, offset) in &exponent.atoms {
+            match *atom {
+                Atom::Product(k) => products.entry(*offset).or_default().push(k),
+                Atom::Lead(id) => {
+                    terms.push((self.lead_vector(id, NO_EXPONENT, floor - offset)?, *offset))
+                }
+                Atom::Stored(id, emin) => {
+                    terms.push((self.lead_vector(id, emin, floor - offset)?, *offset))
+                }
+            }
+        }
+        // The products' exponents do not wait for the accumulator, so they come first.
+        for (offset, ks) in products {
+            terms.splice(..0, self.product_maxima(ks).into_iter().map(|reg| (reg, offset)));
+        }
+        let terms = terms
+            .into_iter()
+            .map(|(reg, offset)| self.code.with("add", reg, offset - base))
+            .collect_vec();
+        let largest = self.code.join("max", terms)?;
+        let largest = self.code.with("add", largest, base);
+        Some(self.code.with("max", largest, floor))
+    }
+
+    /// The larger of `lead(x)` and `emin`; and for zero, something no larger than `floor`.
+    fn lead_vector(&mut self, id: Id, emin: i32, floor: i32) -> Option<Reg> {
+        let is_single = self.is_single(id) && self[id].least.max(emin) >= -126;
+        let (word, shift, bias) = if is_single {
+            (self.single(id)?, 23, 127)
+        } else {
+            let double = self.double(id)?;
+            (self.code.call("f64_to_high", &[double]), 20, 1023)
+        };
+        let magnitude = self.code.with("and", word, i32::MAX);
+        let field = self.code.with("shift_right", magnitude, shift);
+        let mut lead = self.code.with("add", field, -bias);
+        let is_raised = emin > self[id].least;
+        if is_raised {
+            lead = self.code.with("max", lead, emin);
+        }
+        if if is_raised { emin } else { -bias } <= floor {
+            return Some(lead);
+        }
+        let (is_zero, none) = (self.code.with("equal", magnitude, 0), self.code.splat(NO_EXPONENT));
+        Some(self.code.call("select", &[is_zero, none, lead]))
+    }
+
+    /// Vectors whose largest is the largest exponent of these products. Groups already made are reused.
+    fn product_maxima(&mut self, mut ks: Vec<usize>) -> Vec<Reg> {
+        let mut maxima = Vec::new();
+        for (group, reg) in &self.groups {
+            if group.iter().all(|k| ks.contains(k)) {
+                ks.retain(|k| !group.contains(k));
+                maxima.push(*reg);
+            }
+        }
+        let pairs = ks
+            .chunks(2)
+            .map(|pair| self.operands.pairs.insert_full([pair[0], pair[pair.len() - 1]]).0)
+            .collect_vec();
+        let pairs =
+            pairs.into_iter().map(|pair| self.code.add(Instruction::Exponents(pair))).collect_vec();
+        if let Some(halves) = self.code.join("max_pairs", pairs) {
+            let swapped = self.code.with("shift_left", halves, 16);
+            let in_high_half = self.code.call("max_pairs", &[halves, swapped]);
+            let largest = self.code.with("shift_signed", in_high_half, 16);
+            self.groups.push((ks, largest));
+            maxima.push(largest);
+        }
+        maxima
+    }
+}

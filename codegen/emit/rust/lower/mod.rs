@@ -1,0 +1,183 @@
+//! Lowers a step of a matrix product to SIMD code, in which a lane is one column of the result.
+//!
+//! The step is evaluated on descriptions of its values rather than on values. All of them are
+//! finite, so tests for infinity and NaN fold away. It is lowered twice: narrow, for magnitudes
+//! inside the window, where most numbers fit `f32`s and `i32`s; and wide, for all the rest.
+//!
+//! Promise: a kernel gives the step's exact bits in each lane that it does not flag. What cannot be
+//! lowered gives no kernel, and so takes the exact path.
+
+mod arithmetic;
+mod exponent;
+mod integer;
+mod number;
+mod primitives;
+mod program;
+
+pub use integer::integer_product;
+
+use crate::model::graph::{Function, Ty};
+use crate::number::{Format, window};
+use exponent::Exponent;
+use indexmap::IndexSet;
+use number::{Number, Repr};
+use primitives::Lowered;
+use proc_macro2::{Literal, TokenStream};
+use program::{Instruction, Program, Reg};
+use quote::quote;
+
+const EVERYWHERE: (i32, i32) = (-200, 200);
+
+/// How A and B are decoded, which both lowerings of a step must agree on.
+struct Operands {
+    formats: [Format; 2],
+    flushes: [Option<bool>; 2],
+    emins: [Option<i32>; 2],
+    pairs: IndexSet<[usize; 2]>,
+}
+
+impl Operands {
+    fn flush(&mut self, side: usize, flushed: bool) -> Option<()> {
+        (*self.flushes[side].get_or_insert(flushed) == flushed).then_some(())
+    }
+
+    fn emin(&mut self, side: usize, emin: i32) -> Option<()> {
+        (*self.emins[side].get_or_insert(emin) == emin).then_some(())
+    }
+}
+
+struct Lowering<'a> {
+    operands: &'a mut Operands,
+    code: Program,
+    numbers: Vec<Number>,
+    /// Every number is a multiple of 2 to this.
+    finest: i32,
+    /// The range of a product's exponent.
+    product_exponents: (i32, i32),
+    /// The sets of products whose largest exponent has been found.
+    groups: Vec<(Vec<usize>, Reg)>,
+    /// Masks of the lanes that are not to be trusted.
+    doubts: Vec<Reg>,
+    /// The lanes where this is above 0 are not to be trusted either.
+    watched: Exponent,
+}
+
+/// A step as SIMD code.
+pub struct Kernel {
+    /// The items of an `impl Program`. Steps that differ only in their formats often share them.
+    pub program: TokenStream,
+    /// Whether A and B are flushed, and the exponent of their subnormals.
+    pub prepare: [(bool, i32); 2],
+}
+
+pub fn float_kernel(step: &Function) -> Option<Kernel> {
+    let format = |ty: &Ty| {
+        if let Ty::Float(float) = ty {
+            Some(float.format).filter(Format::fits_single)
+        } else {
+            None
+        }
+    };
+    let [a, b, c] = &step.inputs[..] else { return None };
+    let crate::model::graph::Extent::List(block) = a.extent else { return None };
+    let (formats, c) = ([format(&a.ty)?, format(&b.ty)?], format(&c.ty)?);
+    format(&step.graph[step.result].ty)?;
+    let mut operands =
+        Operands { formats, flushes: [None; 2], emins: [None; 2], pairs: IndexSet::new() };
+    let wide = Lowering::run(step, block, &c, &mut operands, false)?;
+    let narrow = Lowering::run(step, block, &c, &mut operands, true)
+        .unwrap_or_else(|| quote!(Self::wide(s, x, c)));
+    let pairs = operands
+        .pairs
+        .iter()
+        .map(|pair| pair.map(Literal::usize_unsuffixed))
+        .map(|[low, high]| quote!([#low, #high]));
+    let block = Literal::usize_unsuffixed(block);
+    let program = quote! {
+        const BLOCK: usize = #block;
+        const PAIRS: &'static [[usize; 2]] = &[#(#pairs),*];
+        #[inline(always)]
+        fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) { #narrow }
+        #[inline(always)]
+        fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) { #wide }
+    };
+    let prepare = [0, 1].map(|side| {
+        (
+            operands.flushes[side].unwrap_or(false),
+            operands.emins[side].unwrap_or(formats[side].emin()),
+        )
+    });
+    Some(Kernel { program, prepare })
+}
+
+impl Lowering<'_> {
+    fn run(
+        step: &Function,
+        block: usize,
+        c: &Format,
+        operands: &mut Operands,
+        is_narrow: bool,
+    ) -> Option<TokenStream> {
+        let (operand_window, c_window) = if is_narrow {
+            (window::OPERAND, window::ACCUMULATOR)
+        } else {
+            (EVERYWHERE, EVERYWHERE)
+        };
+        let formats = operands.formats;
+        let operand = |side: usize, k| {
+            Number::of_format(
+                Repr::Operand { side, k, flushed: false },
+                &formats[side],
+                operand_window,
+            )
+        };
+        let (a, b) = (operand(0, 0), operand(1, 0));
+        let mut lowering = Lowering {
+            operands,
+            code: Program::default(),
+            numbers: Vec::new(),
+            finest: if is_narrow { -126 } else { -400 },
+            product_exponents: (a.least + b.least, a.hi.max(2) + b.hi.max(2) - 2),
+            groups: Vec::new(),
+            doubts: Vec::new(),
+            watched: Exponent::default(),
+        };
+        let mut inputs: Vec<Vec<_>> = [0, 1]
+            .map(|side| {
+                (0..block)
+                    .map(|k| Some(Lowered::Number(lowering.number(operand(side, k)))))
+                    .collect()
+            })
+            .into();
+        inputs.push(vec![Some(Lowered::Number(lowering.accumulator(c, c_window)))]);
+        let result = lowering.call(step, inputs)?;
+        let result = lowering.as_number(&result)?;
+        let value = lowering.single(result)?;
+        if !lowering.watched.atoms.is_empty() {
+            let watched = lowering.exponent_vector(&lowering.watched.clone(), 0)?;
+            let is_past = lowering.code.with("greater", watched, 0);
+            lowering.doubts.push(is_past);
+        }
+        let doubt =
+            lowering.code.join("or", lowering.doubts).unwrap_or_else(|| lowering.code.splat(0));
+        Some(lowering.code.block(value, doubt))
+    }
+
+    /// The accumulator, checked against its window at every step.
+    fn accumulator(&mut self, format: &Format, window: (i32, i32)) -> number::Id {
+        let reg = self.code.add(Instruction::Accumulator);
+        let [inside, any] =
+            [window, EVERYWHERE].map(|window| Number::of_format(Repr::Single(reg), format, window));
+        if (inside.least, inside.hi) != (any.least, any.hi) {
+            let [least, limit] = [window.0, window.1].map(|exponent| (exponent + 127) << 23);
+            let magnitude = self.code.with("and", reg, i32::MAX);
+            // One signed comparison tests both ends of the window.
+            let shifted = self.code.with("add", magnitude, i32::MIN.wrapping_sub(least));
+            let is_outside = self.code.with("greater", shifted, i32::MIN + (limit - least - 1));
+            let is_zero = self.code.with("equal", magnitude, 0);
+            let doubt = self.code.call("and_not", &[is_zero, is_outside]);
+            self.doubts.push(doubt);
+        }
+        self.number(inside)
+    }
+}

@@ -1,0 +1,362 @@
+//! Walks a step's graph, element by element, and lowers each primitive.
+
+use super::Lowering;
+use super::exponent::{Atom, Exponent};
+use super::number::{Id, Repr};
+use super::program::Reg;
+use crate::eval::primitive::apply;
+use crate::model::graph::{Extent, Function, Graph, Interval, Node, NodeId, Prim, Scalar, Ty};
+use crate::number::window::NO_EXPONENT;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+/// One element of a node.
+#[derive(Clone, Debug)]
+pub enum Lowered {
+    Const(Scalar),
+    /// With the number whose zeros it marks, if that is what it is.
+    Mask(Reg, Option<Id>),
+    /// With its largest magnitude.
+    Int(Reg, i128),
+    Exponent(Exponent),
+    Number(Id),
+}
+use Lowered::{Const, Int, Mask, Number};
+
+/// One call of a function. `None` stands for what cannot be lowered.
+struct Frame<'g> {
+    graph: &'g Graph,
+    inputs: Vec<Vec<Option<Lowered>>>,
+    known: FxHashMap<(NodeId, usize), Option<Lowered>>,
+}
+
+fn length(node: &Node) -> usize {
+    if let Extent::List(count) = node.extent { count } else { 1 }
+}
+
+impl Lowering<'_> {
+    pub fn call(
+        &mut self,
+        function: &Function,
+        inputs: Vec<Vec<Option<Lowered>>>,
+    ) -> Option<Lowered> {
+        self.element(
+            &mut Frame { graph: &function.graph, inputs, known: FxHashMap::default() },
+            function.result,
+            0,
+        )
+    }
+
+    fn element(&mut self, frame: &mut Frame, id: NodeId, position: usize) -> Option<Lowered> {
+        let key = (id, position.min(length(&frame.graph[id]) - 1));
+        if !frame.known.contains_key(&key) {
+            let lowered = self.compute(frame, &frame.graph[id], key.1);
+            frame.known.insert(key, lowered);
+        }
+        frame.known[&key].clone()
+    }
+
+    fn elements(&mut self, frame: &mut Frame, id: NodeId) -> Vec<Option<Lowered>> {
+        (0..length(&frame.graph[id])).map(|position| self.element(frame, id, position)).collect()
+    }
+
+    fn compute(&mut self, frame: &mut Frame, node: &Node, position: usize) -> Option<Lowered> {
+        let (graph, args) = (frame.graph, &node.args);
+        match &node.prim {
+            Prim::Input(input) => frame.inputs[*input][position].clone(),
+            Prim::Const(value) => Some(Const(value.clone())),
+            Prim::Take(positions) => self.element(frame, args[0], positions[position]),
+            Prim::List => {
+                let (part, position) = args
+                    .iter()
+                    .flat_map(|part| (0..length(&graph[*part])).map(move |at| (*part, at)))
+                    .nth(position)?;
+                self.element(frame, part, position)
+            }
+            Prim::Call(function) => {
+                let inputs =
+                    args.iter().zip(&function.inputs).map(|(arg, input)| match input.extent {
+                        Extent::One => vec![self.element(frame, *arg, position)],
+                        _ => self.elements(frame, *arg),
+                    });
+                let inputs = inputs.collect();
+                self.call(function, inputs)
+            }
+            // As a tree, so that only the last additions can come near a lane's limit.
+            Prim::Reduce(join) => {
+                let elements = self.elements(frame, args[0]).into_iter();
+                elements.tree_reduce(|x, y| self.primitive(join, &[x?, y?], &node.ty, &node.ty))?
+            }
+            Prim::Select => match self.element(frame, args[0], position)? {
+                Const(holds) => self.element(
+                    frame,
+                    args[if holds == Scalar::Bool(true) { 1 } else { 2 }],
+                    position,
+                ),
+                Mask(mask, zeros_of) => {
+                    let branches = [1, 2].map(|branch| self.element(frame, args[branch], position));
+                    self.choose(mask, zeros_of, branches)
+                }
+                _ => None,
+            },
+            prim => {
+                let lowered = args
+                    .iter()
+                    .map(|arg| self.element(frame, *arg, position))
+                    .collect::<Option<Vec<_>>>()?;
+                self.primitive(prim, &lowered, &graph[*args.first()?].ty, &node.ty)
+            }
+        }
+    }
+
+    /// `from` is the type of the first argument, and `to` that of the result.
+    fn primitive(&mut self, prim: &Prim, args: &[Lowered], from: &Ty, to: &Ty) -> Option<Lowered> {
+        let constants =
+            args.iter().map(|arg| if let Const(value) = arg { Some(value) } else { None });
+        if let (Some(constants), false) =
+            (constants.collect::<Option<Vec<_>>>(), *prim == Prim::Pick)
+        {
+            return Some(Const(apply(prim, &constants, to)));
+        }
+        match (prim, args, from, to) {
+            (Prim::Widen, [Mask(mask, _)], ..) => Some(Int(self.code.with("and", *mask, 1), 1)),
+            (Prim::Widen, [x], ..) => Some(x.clone()),
+            (Prim::IsNan | Prim::IsFinite, [Number(_)], ..) => {
+                Some(Const(Scalar::Bool(*prim == Prim::IsFinite)))
+            }
+            (Prim::SignBit, [Number(x)], ..) => {
+                self.sign_word(*x).map(|word| Mask(self.code.with("shift_signed", word, 31), None))
+            }
+            (Prim::Lead, [Number(x)], ..) => Some(Lowered::Exponent(Exponent::of(Atom::Lead(*x)))),
+            (Prim::Exponent, [Number(x)], Ty::Float(float), _) => {
+                let is_plain = self[*x].least >= float.format.emin()
+                    && !matches!(self[*x].repr, Repr::Operand { .. });
+                Some(Lowered::Exponent(Exponent::of(if is_plain {
+                    Atom::Lead(*x)
+                } else {
+                    Atom::Stored(*x, float.format.emin())
+                })))
+            }
+            (Prim::Flush, [Number(x)], Ty::Float(float), _) => {
+                self.flush(*x, &float.format).map(Number)
+            }
+            (Prim::Round, [Number(x)], _, Ty::Float(float)) => {
+                self.round(*x, &float.format).map(Number)
+            }
+            (Prim::Cut(rounding), [x, grid], ..) => {
+                let x = self.as_number(x)?;
+                self.cut(x, &as_exponent(grid)?, *rounding).map(Number)
+            }
+            (Prim::Scale, [Int(count, most), grid], ..) => {
+                self.scale(*count, *most, &as_exponent(grid)?).map(Number)
+            }
+            (Prim::Scale, [x, Const(power)], ..) => {
+                let factor = apply(prim, &[&Scalar::Real(crate::number::Exact::int(1)), power], to);
+                self.primitive(&Prim::Multiply, &[x.clone(), Const(factor)], from, to)
+            }
+            (_, _, Ty::Bool, _) => self.logic(prim, args),
+            (_, [x, y], Ty::Int(_), _) => self.integers(prim, x, y, to),
+            (_, [Lowered::Exponent(_), _] | [_, Lowered::Exponent(_)], ..) => {
+                self.exponents(prim, &as_exponent(&args[0])?, &as_exponent(&args[1])?)
+            }
+            (Prim::Negate, [x], ..) => {
+                self.primitive(&Prim::Multiply, &[x.clone(), Const(Scalar::Int(-1))], from, to)
+            }
+            (Prim::Subtract, [x, y], ..) => {
+                let negated = self.primitive(&Prim::Negate, std::slice::from_ref(y), from, to)?;
+                self.primitive(&Prim::Add, &[x.clone(), negated], from, to)
+            }
+            (Prim::Equal, [Number(x), zero] | [zero, Number(x)], ..) if is_zero(zero) => {
+                Some(Mask(self.is_zero(*x)?, Some(*x)))
+            }
+            (Prim::Add, [Number(x), zero] | [zero, Number(x)], ..)
+                if is_zero(zero) && !self[*x].may_be_negative_zero =>
+            {
+                Some(Number(*x))
+            }
+            (Prim::Add | Prim::Multiply, [x, y], ..) => {
+                let (x, y) = (self.as_number(x)?, self.as_number(y)?);
+                if *prim == Prim::Add { self.add(x, y) } else { self.multiply(x, y) }.map(Number)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn as_number(&mut self, value: &Lowered) -> Option<Id> {
+        match value {
+            Number(id) => Some(*id),
+            Const(value) => {
+                let (exact, nearest) = (value.to_exact(), value.to_exact().to_f64());
+                (exact == nearest.into()).then(|| self.constant(nearest))?
+            }
+            _ => None,
+        }
+    }
+
+    fn logic(&mut self, prim: &Prim, args: &[Lowered]) -> Option<Lowered> {
+        Some(match (prim, args) {
+            (Prim::Not, [Mask(x, _)]) => Mask(self.code.with("xor", *x, -1), None),
+            (
+                Prim::And | Prim::Or,
+                [known @ Const(value), other] | [other, known @ Const(value)],
+            ) => if *value == Scalar::Bool(*prim == Prim::Or) { known } else { other }.clone(),
+            (Prim::And, [Mask(x, _), Mask(y, _)]) => Mask(self.code.call("and", &[*x, *y]), None),
+            (Prim::Or, [Mask(x, _), Mask(y, _)]) => Mask(self.code.call("or", &[*x, *y]), None),
+            (Prim::Equal, [Mask(x, _), Mask(y, _)]) => {
+                Mask(self.code.call("equal", &[*x, *y]), None)
+            }
+            _ => return None,
+        })
+    }
+
+    fn as_int(&mut self, value: &Lowered) -> Option<(Reg, i128)> {
+        match value {
+            Int(reg, most) => Some((*reg, *most)),
+            Const(Scalar::Int(value)) => {
+                Some((self.code.splat((*value).try_into().ok()?), value.abs()))
+            }
+            _ => None,
+        }
+    }
+
+    fn integers(&mut self, prim: &Prim, x: &Lowered, y: &Lowered, to: &Ty) -> Option<Lowered> {
+        let (x, y) = (self.as_int(x)?.0, self.as_int(y)?.0);
+        let operation = match prim {
+            Prim::Equal => return Some(Mask(self.code.call("equal", &[x, y]), None)),
+            Prim::Less => return Some(Mask(self.code.call("greater", &[y, x]), None)),
+            Prim::Add => "add",
+            Prim::Subtract => "sub",
+            Prim::Multiply => "mul",
+            Prim::Min => "min",
+            Prim::Max => "max",
+            _ => return None,
+        };
+        let Ty::Int(Interval { lo: lo @ -0x7fff_ffff.., hi: hi @ ..=0x7fff_ffff }) = to else {
+            return None;
+        };
+        Some(Int(self.code.call(operation, &[x, y]), (*hi).max(-lo)))
+    }
+
+    fn exponents(&mut self, prim: &Prim, x: &Exponent, y: &Exponent) -> Option<Lowered> {
+        let constant = |own: &Exponent| own.constant.filter(|_| own.atoms.is_empty());
+        Some(Lowered::Exponent(match (prim, constant(x), constant(y)) {
+            (Prim::Max, ..) => x.clone().max(y),
+            (Prim::Add, _, Some(offset)) => x.clone().plus(offset),
+            (Prim::Add, Some(offset), _) => y.clone().plus(offset),
+            (Prim::Subtract, _, Some(offset)) => x.clone().plus(-offset),
+            (Prim::Add, ..) => self.product_exponent(x, y)?,
+            (Prim::Less, ..) => return self.less(x, y),
+            (Prim::LessOrEqual, ..) => {
+                let greater = self.less(y, x)?;
+                return self.primitive(&Prim::Not, &[greater], &Ty::Bool, &Ty::Bool);
+            }
+            _ => return None,
+        }))
+        .filter(|own| matches!(own, Lowered::Exponent(own) if own.atoms.values().chain(&own.constant).all(|offset| offset.abs() < 2_000)))
+    }
+
+    /// `exp(a[k]) + exp(b[k])`
+    fn product_exponent(&mut self, x: &Exponent, y: &Exponent) -> Option<Exponent> {
+        let mut operand = |own: &Exponent| match (own.sole_atom()?, own.constant) {
+            ((Atom::Stored(id, emin), offset), None)
+                if let Repr::Operand { side, k, flushed } = self[id].repr =>
+            {
+                self.operands
+                    .flush(side, flushed)
+                    .and(self.operands.emin(side, emin))
+                    .map(|()| (side, k, offset))
+            }
+            _ => None,
+        };
+        let (x, y) = (operand(x)?, operand(y)?);
+        (x.0 != y.0 && x.1 == y.1).then(|| Exponent::of(Atom::Product(x.1)).plus(x.2 + y.2))
+    }
+
+    fn less(&mut self, x: &Exponent, y: &Exponent) -> Option<Lowered> {
+        let (left, right) = (self.range(x), self.range(y));
+        if x.constant.is_some() && right.1 <= left.0 || y.constant.is_some() && left.1 < right.0 {
+            return Some(Const(Scalar::Bool(left.1 < right.0)));
+        }
+        match (x.sole_atom(), y.sole_atom()) {
+            (Some((Atom::Lead(id), _)), _)
+                if x.constant.is_none() && y.constant.is_some() && right.1 <= left.0 =>
+            {
+                return Some(Mask(self.is_zero(id)?, Some(id)));
+            }
+            // A product that is too large is rare, and the exponents already at hand rule it out.
+            (_, Some((Atom::Lead(id), offset)))
+                if x.atoms.is_empty()
+                    && y.constant.is_none()
+                    && let [(..4.0, bound)] = &self[id].bounds[..]
+                    && matches!(bound.sole_atom(), Some((Atom::Product(_), _))) =>
+            {
+                self.watched = bound.clone().plus(1 + offset - x.constant?).max(&self.watched);
+                return Some(Const(Scalar::Bool(false)));
+            }
+            _ => {}
+        }
+        let (x, y) =
+            (self.exponent_vector(x, NO_EXPONENT / 2)?, self.exponent_vector(y, NO_EXPONENT / 2)?);
+        Some(Mask(self.code.call("greater", &[y, x]), None))
+    }
+
+    /// A branch that cannot be lowered is left to the exact path.
+    fn choose(
+        &mut self,
+        mask: Reg,
+        zeros_of: Option<Id>,
+        branches: [Option<Lowered>; 2],
+    ) -> Option<Lowered> {
+        let is_plus_zero = |own: &Lowered| {
+            is_zero(own) && matches!(own, Const(value) if !value.to_exact().is_negative())
+        };
+        match branches {
+            [None, otherwise] => {
+                self.doubts.push(mask);
+                otherwise
+            }
+            [then, None] => {
+                let unset = self.code.with("xor", mask, -1);
+                self.choose(unset, None, [None, then])
+            }
+            [Some(zero), Some(Number(x))] if is_plus_zero(&zero) => {
+                let marks_its_zeros = zeros_of == Some(x);
+                if marks_its_zeros && !self[x].may_be_negative_zero {
+                    return Some(Number(x));
+                }
+                let result = self.zero_where(mask, x)?;
+                self.numbers[result].may_be_negative_zero &= !marks_its_zeros;
+                Some(Number(result))
+            }
+            [Some(Number(x)), Some(zero)] if is_plus_zero(&zero) => {
+                let unset = self.code.with("xor", mask, -1);
+                self.zero_where(unset, x).map(Number)
+            }
+            [Some(x), Some(y)] if let (Some(x), Some(y)) = (self.as_int(&x), self.as_int(&y)) => {
+                Some(Int(self.code.call("select", &[mask, x.0, y.0]), x.1.max(y.1)))
+            }
+            [Some(x), Some(y)] => match (self.as_number(&x), self.as_number(&y)) {
+                (Some(x), Some(y)) => self.select(mask, x, y).map(Number),
+                (None, None) => None,
+                (x, y) => self.choose(mask, None, [x.map(Number), y.map(Number)]),
+            },
+        }
+    }
+}
+
+fn is_zero(value: &Lowered) -> bool {
+    matches!(value, Const(value) if value.to_exact().is_zero())
+}
+
+fn as_exponent(value: &Lowered) -> Option<Exponent> {
+    match value {
+        Lowered::Exponent(exponent) => Some(exponent.clone()),
+        Const(value) => match value.to_exact() {
+            exact if !exact.is_finite() => exact.is_negative().then(Exponent::default),
+            exact => Some(exact.to_int())
+                .filter(|int| int.abs() < 2_000 && exact == crate::number::Exact::int(*int))
+                .map(|int| Exponent::constant(int as i32)),
+        },
+        _ => None,
+    }
+}
