@@ -7,10 +7,18 @@ use super::value::{Closure, Value};
 use super::{Checker, Eval, Fault};
 use crate::diagnostic::Diagnostic;
 use crate::model::graph::{Extent, Function, Interval, Mma, NodeId, Prim, Shared, Ty};
-use crate::model::{ScalarType, Shape, Type};
+use crate::model::{Evidence, ScalarType, Shape, Type};
 use crate::source::Span;
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
+
+/// An `at` function, the stored depth, the rows of B and the largest index.
+type SparseKey = (Rc<Closure>, usize, usize, i128);
+
+/// The tables of `at` functions, which hundreds of ops share, with the evidence that they cite.
+#[derive(Default)]
+pub struct Memo(FxHashMap<SparseKey, (Vec<Vec<usize>>, Vec<Rc<Evidence>>)>);
 
 /// A matrix argument of `mma`.
 struct Matrix {
@@ -218,16 +226,30 @@ impl Checker<'_> {
         let Value::Function(closure) = &at.value else {
             return Err(self.expected("a function of `(k, index)`", &at.value, at.span));
         };
-        let mut row = |k: usize, value: i128| {
-            let given = [k as i128, value].map(|own| Given {
+        let key = (closure.clone(), depth, rows, most);
+        if let Some((table, evidence)) = self.sparse_rows.0.get(&key) {
+            self.evidence.extend(evidence.iter().cloned());
+            return Ok(table.clone());
+        }
+        let row = |own: &mut Self, k: usize, value: i128| {
+            let given = [k as i128, value].map(|number| Given {
                 name: None,
-                value: Value::Int(own),
+                value: Value::Int(number),
                 span: at.span,
             });
-            let row = self.call(closure, given.into(), at.span, Sight::Hidden)?;
-            self.int_within(&row, 0, rows - 1, at.span)
+            let row = own.call(closure, given.into(), at.span, Sight::Hidden)?;
+            own.int_within(&row, 0, rows - 1, at.span)
         };
-        (0..depth).map(|k| (0..=most).map(|value| row(k, value)).collect()).collect()
+        let (table, evidence) = self.citing(|own| -> Eval<Vec<Vec<usize>>> {
+            (0..depth).map(|k| (0..=most).map(|value| row(own, k, value)).collect()).collect()
+        });
+        self.evidence.extend(evidence.iter().cloned());
+        let table = table?;
+        // Settings that are nodes of this op's graph mean something else in the next one's.
+        if at.value.dynamic_part().is_none() {
+            self.sparse_rows.0.insert(key, (table.clone(), evidence));
+        }
+        Ok(table)
     }
 
     /// `p[offset]`, or `p[lane, offset]` where each lane brings its own pointer.
