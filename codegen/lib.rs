@@ -6,6 +6,7 @@
 pub mod check;
 pub mod describe;
 pub mod diagnostic;
+pub mod editor;
 pub mod emit;
 pub mod eval;
 pub mod limits;

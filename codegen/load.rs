@@ -36,14 +36,20 @@ pub fn spec(paths: &[PathBuf]) -> Result<Sources, LoadError> {
     }
 }
 
-/// The files named, and the `.lane` files below the folders named, each once.
-pub fn files(paths: &[PathBuf]) -> Result<Vec<SourceFile>, LoadError> {
+/// The files named, and the `.lane` files below the folders named, each once and with its path.
+pub fn each(paths: &[PathBuf]) -> Result<Vec<(PathBuf, SourceFile)>, LoadError> {
     let found: Vec<_> = paths.iter().map(|path| below(path)).flatten_ok().try_collect()?;
-    let distinct =
-        found.iter().unique_by(|(path, _)| path.canonicalize().unwrap_or_else(|_| path.clone()));
-    let files: Vec<SourceFile> = distinct
-        .map(|(path, relative)| Ok(SourceFile::new(path.to_string_lossy(), relative, text(path)?)))
-        .try_collect()?;
+    let real = |(path, _): &(PathBuf, String)| path.canonicalize().unwrap_or_else(|_| path.clone());
+    let read = |(path, relative): (PathBuf, String)| {
+        let file = SourceFile::new(path.to_string_lossy(), relative, text(&path)?);
+        Ok((path, file))
+    };
+    found.into_iter().unique_by(real).map(read).collect()
+}
+
+/// The files of one spec, whose names must tell their outputs apart.
+pub fn files(paths: &[PathBuf]) -> Result<Vec<SourceFile>, LoadError> {
+    let files = each(paths)?.into_iter().map(|(_, file)| file).collect_vec();
     let mut by_words = std::collections::HashMap::new();
     for file in &files {
         if let Some(first) = by_words.insert(crate::model::file_words(&file.relative), file) {

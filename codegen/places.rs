@@ -15,7 +15,8 @@ pub struct Placement<'a> {
     pub shape: Shape,
     /// Whether several columns therefore show the first place of the group that they share.
     pub is_sparse: bool,
-    pub layout: &'a Layout,
+    pub(crate) operand: &'a Operand,
+    pub(crate) layout: &'a Layout,
     /// By column of `shape`, the layout's column.
     columns: Vec<usize>,
 }
@@ -72,6 +73,7 @@ impl<'a> Placement<'a> {
                 element: &form.element,
                 shape,
                 is_sparse: groups.is_some(),
+                operand,
                 layout,
                 columns,
             })

@@ -57,7 +57,9 @@ impl<'a> Checker<'a> {
             ExprKind::Int(value) => Ok(Value::Int(*value)),
             ExprKind::Decimal(value) => Ok(Value::real((*value).into())),
             ExprKind::Text(template) => self.template(template, scope),
-            ExprKind::Name(name) => self.lookup(name, scope),
+            ExprKind::Name(name) => {
+                self.lookup(name, scope).inspect(|own| self.watch(name.span, own))
+            }
             ExprKind::List(items) => {
                 let items = self.arguments(items, scope)?;
                 Ok(Value::list(self.unnamed(items)?.into_iter().map(|item| item.value)))
@@ -263,7 +265,9 @@ impl<'a> Checker<'a> {
     /// A name, or a field of one, keeps the spelling of a name that the target binds.
     fn as_spelt(&mut self, expr: &'a Expr, scope: &Scope<'a>) -> Eval<Value> {
         let spelt = match &expr.kind {
-            ExprKind::Name(name) => Some(self.lookup_as_spelt(name, scope)?),
+            ExprKind::Name(name) => {
+                Some(self.lookup_as_spelt(name, scope).inspect(|own| self.watch(name.span, own))?)
+            }
             ExprKind::Field(base, name) => match self.as_spelt(base, scope)? {
                 record @ Value::Record(_) => Some(self.field(&record, name)?),
                 _ => None,

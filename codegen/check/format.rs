@@ -11,7 +11,7 @@ use crate::syntax::ast::Name;
 use itertools::Itertools;
 use std::sync::Arc;
 
-const CLAUSES: [&str; 10] =
+pub const CLAUSES: [&str; 10] =
     ["exp", "man", "bias", "nan", "signed", "zero", "bits", "shift", "llvm", "c"];
 
 impl Checker<'_> {

@@ -30,7 +30,8 @@ pub struct Items<'a> {
     pub examples: Vec<Declaration<'a, ast::Clause>>,
     /// Every name that some `arch` or `target` binds.
     pub target_names: FxHashSet<Rc<str>>,
-    broken: Vec<Span>,
+    pub trees: &'a [Tree],
+    pub broken: Vec<Span>,
 }
 
 #[derive(Clone)]
@@ -100,6 +101,7 @@ impl<'a> Items<'a> {
 impl<'a> Checker<'a> {
     /// Families are expanded last, so that they can use any name whatever the order of the files.
     pub fn collect(&mut self, trees: &'a [Tree]) {
+        self.items.trees = trees;
         self.items.broken = trees.iter().flat_map(|tree| tree.broken.iter().copied()).collect();
         self.items.target_names.insert("target".into());
         let round = |item: &&Statement| match (&item.kind, &innermost(item).kind) {

@@ -23,10 +23,13 @@ mod scope;
 mod semantics;
 mod signature;
 mod spelling;
+mod survey;
 mod target;
 mod toolchain;
 mod types;
 mod value;
+
+pub use survey::{Seen, Survey, own_names, survey};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::graph::NodeId;
@@ -66,12 +69,24 @@ pub fn op_names(sources: &Sources) -> Vec<String> {
     names.unwrap_or_default()
 }
 
-/// Runs on a thread whose stack is deep enough for any spec within the limits.
+/// The words that start a clause of an op, a format or a chip.
+pub fn clause_words() -> impl Iterator<Item = &'static str> {
+    op::CLAUSES.iter().chain(format::CLAUSES.iter()).chain(target::CLAUSES).copied().unique()
+}
+
 fn with_checker<T: Send>(
     sources: &Sources,
     work: impl Send + FnOnce(&mut Checker) -> T,
 ) -> Result<T, Vec<Diagnostic>> {
-    let run = || {
+    let (result, errors) = with_errors(sources, work);
+    if errors.is_empty() { Ok(result) } else { Err(errors) }
+}
+
+fn with_errors<T: Send>(
+    sources: &Sources,
+    work: impl Send + FnOnce(&mut Checker) -> T,
+) -> (T, Vec<Diagnostic>) {
+    syntax::on_deep_stack(|| {
         let trees: Vec<Tree> =
             sources.files().map(|(id, file)| syntax::parse(id, &file.text)).collect();
         let mut checker = Checker::new(sources);
@@ -79,13 +94,7 @@ fn with_checker<T: Send>(
         let result = work(&mut checker);
         let unparsed = trees.iter().flat_map(|tree| tree.errors.iter().cloned());
         let errors = unparsed.chain(checker.mistakes.into_values().map(Mistake::into_diagnostic));
-        let errors = errors.sorted_by_key(|error| error.span).collect_vec();
-        if errors.is_empty() { Ok(result) } else { Err(errors) }
-    };
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(crate::limits::STACK_BYTES);
-        let finished = thread.spawn_scoped(scope, run).expect("a thread can be started").join();
-        finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        (result, errors.sorted_by_key(|error| error.span).collect())
     })
 }
 
@@ -142,6 +151,8 @@ struct Checker<'a> {
     layouts: layout::Memo,
     sparse_rows: matrix::Memo,
     pattern: spelling::PatternState,
+    /// For an editor, what each use of a name has stood for.
+    seen: Option<rustc_hash::FxHashMap<Span, Seen>>,
     steps: u64,
     depth: usize,
 }
@@ -159,6 +170,7 @@ impl<'a> Checker<'a> {
             layouts: Default::default(),
             sparse_rows: Default::default(),
             pattern: Default::default(),
+            seen: None,
             steps: 0,
             depth: 0,
         }
@@ -194,6 +206,9 @@ impl<'a> Checker<'a> {
         }
         if selection.run_examples {
             self.run_examples(&catalogue);
+        }
+        if selection.name.is_none() && selection.only.is_none() {
+            self.check_unevaluated();
         }
         catalogue
     }

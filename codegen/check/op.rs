@@ -15,7 +15,7 @@ use itertools::Itertools;
 use std::rc::Rc;
 use std::sync::Arc;
 
-const CLAUSES: &[&str] = &[
+pub const CLAUSES: &[&str] = &[
     "on",
     "lanes",
     "gate",

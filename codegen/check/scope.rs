@@ -262,7 +262,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn unknown(&self, name: &Name, scope: &Scope<'a>) -> Fault {
+    pub fn unknown(&self, name: &Name, scope: &Scope<'a>) -> Fault {
         let text = &*name.text;
         if self.items.may_be_in_broken_item(text, self.sources) {
             return Fault::Reported;

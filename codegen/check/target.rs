@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-const CLAUSES: &[&str] = &[
+pub const CLAUSES: &[&str] = &[
     "triple",
     "lanes",
     "has",

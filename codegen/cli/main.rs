@@ -7,9 +7,11 @@ mod check;
 mod completions;
 mod dot;
 mod failure;
+mod fmt;
 mod generate;
 mod layout;
 mod list;
+mod lsp;
 mod op;
 mod run;
 mod show;
@@ -62,6 +64,8 @@ commands! {
     Layout(layout),
     Verify(verify),
     Vectors(vectors),
+    Fmt(fmt),
+    Lsp(lsp),
     Completions(completions),
 }
 

@@ -5,9 +5,11 @@
 
 pub mod c;
 pub mod filecheck;
+mod docs;
 pub mod headers;
 pub mod ir;
 pub mod rust;
+mod site;
 
 use crate::model::Catalogue;
 use rayon::prelude::*;
@@ -31,6 +33,8 @@ pub static EMITTERS: &[Emitter] = &[
     Emitter { name: "include", by_default: true, emit: headers::emit },
     Emitter { name: "lit", by_default: true, emit: filecheck::emit },
     Emitter { name: "rust", by_default: true, emit: rust::emit },
+    Emitter { name: "docs", by_default: true, emit: docs::emit },
+    Emitter { name: "site", by_default: false, emit: site::emit },
 ];
 
 /// The files of these emitters, by their paths below the output folder.

@@ -6,6 +6,11 @@
 pub mod ast;
 mod build;
 mod errors;
+mod format;
+pub mod names;
+mod tokens;
+
+pub use format::format;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};
@@ -51,4 +56,13 @@ pub fn parse(file: FileId, text: &str) -> Tree {
         }
     }
     tree
+}
+
+/// Runs `work` on a thread whose stack is deep enough for any spec within the limits.
+pub(crate) fn on_deep_stack<T: Send>(work: impl Send + FnOnce() -> T) -> T {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(crate::limits::STACK_BYTES);
+        let finished = thread.spawn_scoped(scope, work).expect("a thread can be started").join();
+        finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
