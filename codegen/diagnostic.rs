@@ -18,6 +18,8 @@ pub struct Report {
     pub related: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    /// The place in the program that made it, by which a test finds the messages that it lacks.
+    pub origin: &'static std::panic::Location<'static>,
 }
 
 impl std::ops::Deref for Diagnostic {
@@ -29,9 +31,18 @@ impl std::ops::Deref for Diagnostic {
 }
 
 impl Diagnostic {
+    #[track_caller]
     pub fn new(span: Span, message: impl Into<String>) -> Self {
         let (message, label) = (message.into(), String::new());
-        Self(Box::new(Report { span, message, label, related: vec![], notes: vec![], help: None }))
+        Self(Box::new(Report {
+            span,
+            message,
+            label,
+            related: vec![],
+            notes: vec![],
+            help: None,
+            origin: std::panic::Location::caller(),
+        }))
     }
 
     pub fn label(mut self, label: impl Into<String>) -> Self {

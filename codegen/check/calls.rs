@@ -447,7 +447,7 @@ pub fn by_position(function: &str, params: &[&str], given: Vec<Given>) -> Eval<V
         let signature = || format!("it is `{function}({})`", params.join(", "));
         let position = match &argument.name {
             Some(name) => params.iter().position(|param| **param == **name).ok_or_else(|| {
-                Diagnostic::new(argument.span, format!("`{function}` has no parameter `{name}`"))
+                Diagnostic::new(name.span, format!("`{function}` has no parameter `{}`", name.text))
                     .suggest(name, params.iter().copied(), signature())
             })?,
             None => position,

@@ -45,12 +45,15 @@ impl<'a> Checker<'a> {
         for own in given {
             let name = own.name.as_deref().unwrap_or("");
             let position = names().position(|known| known == name).ok_or_else(|| {
-                Diagnostic::new(own.span, "this is not a value for one of the op's parameters")
-                    .suggest(
-                        name,
-                        names(),
-                        format!("write `name: value` for any of `{}`", names().join("`, `")),
-                    )
+                Diagnostic::new(
+                    own.name_span(),
+                    "this is not a value for one of the op's parameters",
+                )
+                .suggest(
+                    name,
+                    names(),
+                    format!("write `name: value` for any of `{}`", names().join("`, `")),
+                )
             })?;
             values[position] = Some(own);
         }

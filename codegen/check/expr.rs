@@ -14,9 +14,16 @@ use std::rc::Rc;
 /// An evaluated argument.
 #[derive(Clone, Debug)]
 pub struct Given {
-    pub name: Option<Rc<str>>,
+    pub name: Option<Name>,
     pub value: Value,
     pub span: Span,
+}
+
+impl Given {
+    /// Where to point if its name is at fault.
+    pub fn name_span(&self) -> Span {
+        self.name.as_ref().map_or(self.span, |name| name.span)
+    }
 }
 
 type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Checker<'a>, &Scope<'a>) -> Eval<()>;
@@ -149,11 +156,8 @@ impl<'a> Checker<'a> {
                     .repeat(loops, scope, &mut |own, scope| own.argument(inner, scope, given));
             }
             Argument::Plain(expr) | Argument::Named(_, expr) => {
-                let name = if let Argument::Named(name, _) = argument {
-                    Some(name.text.clone())
-                } else {
-                    None
-                };
+                let name =
+                    if let Argument::Named(name, _) = argument { Some(name.clone()) } else { None };
                 given.extend(self.optional(expr, scope)?.map(|value| Given {
                     name,
                     value,
@@ -166,8 +170,9 @@ impl<'a> Checker<'a> {
                     |name, value: &Value| Given { name, value: value.clone(), span: expr.span };
                 match self.expr(expr, scope)? {
                     Value::List(items) => given.extend(items.iter().map(|value| item(None, value))),
-                    Value::Record(fields) => given
-                        .extend(fields.iter().map(|(name, value)| item(Some(name.clone()), value))),
+                    Value::Record(fields) => given.extend(fields.iter().map(|(name, value)| {
+                        item(Some(Name { text: name.clone(), span: expr.span }), value)
+                    })),
                     other => return Err(self.expected("a list or a record", &other, expr.span)),
                 }
                 expr.span
@@ -178,9 +183,11 @@ impl<'a> Checker<'a> {
 
     pub fn unnamed(&self, given: Vec<Given>) -> Eval<Vec<Given>> {
         match given.iter().find(|item| item.name.is_some()) {
-            Some(named) => Err(Diagnostic::new(named.span, "this value cannot have a name here")
-                .help("remove the name and its colon; a record is written in round brackets")
-                .into()),
+            Some(named) => {
+                Err(Diagnostic::new(named.name_span(), "this value cannot have a name here")
+                    .help("remove the name and its colon; a record is written in round brackets")
+                    .into())
+            }
             None => Ok(given),
         }
     }
@@ -220,8 +227,10 @@ impl<'a> Checker<'a> {
         let mut fields: Vec<(Rc<str>, Value)> = Vec::new();
         for item in given {
             let written = self.sources.text(item.span);
-            let name =
-                item.name.or_else(|| super::items::is_identifier(written).then(|| written.into()));
+            let name = item
+                .name
+                .map(|name| name.text)
+                .or_else(|| super::items::is_identifier(written).then(|| written.into()));
             let name = name.ok_or_else(|| {
                 Diagnostic::new(item.span, "this field has no name").help("write `name: value`")
             })?;

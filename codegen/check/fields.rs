@@ -26,11 +26,12 @@ impl Fields {
         for given in &self.values {
             let Some(name) = given.name.as_deref() else { continue };
             if !names.contains(&name) {
-                let error = Diagnostic::new(given.span, format!("`{}` has no `{name}`", self.word));
+                let error =
+                    Diagnostic::new(given.name_span(), format!("`{}` has no `{name}`", self.word));
                 return Err(error.suggest(name, names.iter().copied(), help).into());
             }
             if self.named(name).is_some_and(|first| first.span != given.span) {
-                let error = Diagnostic::new(given.span, format!("`{name}` is given twice"));
+                let error = Diagnostic::new(given.name_span(), format!("`{name}` is given twice"));
                 return Err(error.help("keep one").into());
             }
         }

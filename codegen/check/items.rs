@@ -188,7 +188,9 @@ impl<'a> Checker<'a> {
             )
             .suggest(
                 &clause.word.text,
-                ["op", "fn", "let", "for", "format", "arch", "target", "example"],
+                ["op", "fn", "let", "for", "format", "arch", "target", "example"]
+                    .into_iter()
+                    .filter(|_| !super::clause_words().any(|word| *word == *clause.word)),
                 "a clause belongs in the body of an op",
             )
             .into()),

@@ -195,8 +195,8 @@ impl<'a> Checker<'a> {
                         .targets
                         .extend(self.attempt(&item, None, |own| own.target(chip)).flatten());
                 }
-                Global::Let(thunk, _) if selection.name.is_none() => {
-                    self.attempt(&item, None, |own| own.force(&thunk, &name));
+                Global::Let(..) if selection.name.is_none() => {
+                    self.attempt(&item, None, |own| own.lookup_as_spelt(&name, &item.scope));
                 }
                 _ => {}
             }

@@ -12,6 +12,7 @@ mod generate;
 mod layout;
 mod list;
 mod lsp;
+mod new;
 mod op;
 mod run;
 mod show;
@@ -64,6 +65,7 @@ commands! {
     Layout(layout),
     Verify(verify),
     Vectors(vectors),
+    New(new),
     Fmt(fmt),
     Lsp(lsp),
     Completions(completions),

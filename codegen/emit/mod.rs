@@ -4,8 +4,8 @@
 //! tree, and its output is the same on every run and machine.
 
 pub mod c;
-pub mod filecheck;
 mod docs;
+pub mod filecheck;
 pub mod headers;
 pub mod ir;
 pub mod rust;

@@ -10,6 +10,14 @@ pub struct Name {
     pub span: Span,
 }
 
+impl std::ops::Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
 /// An item of a file, or a line of a body.
 #[derive(Debug)]
 pub struct Statement {

@@ -2,7 +2,6 @@
 
 use super::Rule;
 use super::ast::*;
-use super::errors::too_deep;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::{FileId, Span};
@@ -220,7 +219,9 @@ impl Builder {
             Rule::operation | Rule::size => {
                 let mut parts = Children::of(pair);
                 if parts.0.len() > limits::OPERATORS {
-                    return Err(too_deep(span));
+                    let message =
+                        format!("this has more than {} operands and operators", limits::OPERATORS);
+                    return Err(Diagnostic::new(span, message).help("name its parts with `let`"));
                 }
                 return self.operation(&mut parts, 0);
             }

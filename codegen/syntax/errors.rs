@@ -29,7 +29,7 @@ pub fn check_nesting(file: FileId, text: &str) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-pub fn too_deep(span: Span) -> Diagnostic {
+fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::new(span, format!("this nests more than {} deep", limits::NESTING))
         .help("name its parts with `let`")
 }
@@ -37,6 +37,10 @@ pub fn too_deep(span: Span) -> Diagnostic {
 /// Says why the item at `span` does not parse.
 pub fn explain(span: Span, text: &str) -> Diagnostic {
     let item = &text[span.range()];
+    if item.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with("//")) {
+        return Diagnostic::new(span, "this doc comment documents nothing")
+            .help("put it before an item, or start a plain comment with `//`");
+    }
     let Err(error) = Grammar::parse(Rule::one_item, item) else {
         return Diagnostic::new(span, "this item does not end where the next one starts");
     };
@@ -48,6 +52,7 @@ pub fn explain(span: Span, text: &str) -> Diagnostic {
     let found = next_token(&item[at..]);
     let start = span.range().start + if found.is_empty() { item.trim_end().len() } else { at };
     let place = Span::new(span.file, start..start + found.len());
+    let help = habit(&item[at..]).unwrap_or_else(|| advice(&expected));
     let found = match found {
         "" => "the end of the item".to_owned(),
         "\n" | "\r" => "the end of the line".to_owned(),
@@ -59,7 +64,7 @@ pub fn explain(span: Span, text: &str) -> Diagnostic {
         Some((only, [])) => (*only).to_owned(),
         Some((last, rest)) => format!("{} or {last}", rest.join(", ")),
     };
-    Diagnostic::new(place, format!("expected {wanted}, found {found}")).help(advice(&expected))
+    Diagnostic::new(place, format!("expected {wanted}, found {found}")).help(help)
 }
 
 fn next_token(rest: &str) -> &str {
@@ -89,6 +94,22 @@ fn describe(rule: Rule) -> Option<&'static str> {
     })
 }
 
+/// Advice for what is written as in another language.
+fn habit(rest: &str) -> Option<&'static str> {
+    Some(match rest.chars().next()? {
+        ';' => "a statement needs no semicolon",
+        '=' if !rest.starts_with("==") => "`==` compares, and `let name = value` names a value",
+        '\'' | '“' | '”' | '‘' | '’' => {
+            r#"text stands between straight double quotes: "like this""#
+        }
+        '?' => "a choice reads `x if condition else y`",
+        '#' => "a comment starts with `//`",
+        _ if rest.starts_with("/*") || rest.starts_with("* ") => "a comment starts with `//`",
+        _ if rest.starts_with("///") => "a doc comment stands before an item or a parameter",
+        _ => return None,
+    })
+}
+
 fn advice(expected: &[Rule]) -> &'static str {
     if expected.contains(&Rule::close_quote) {
         r#"text ends on its own line; write `\"`, `\\`, `\{` and `\}` for those characters"#
@@ -99,6 +120,6 @@ fn advice(expected: &[Rule]) -> &'static str {
     } else if expected.contains(&Rule::close_brace) {
         "a body holds `let`s and clauses such as `ret a + b`, with no semicolons, and ends in `}`"
     } else {
-        "a file holds `op`, `fn`, `let`, `format`, `arch` and `target` items; see docs/language.md"
+        "a file holds `op`, `fn`, `let`, `format`, `arch` and `target` items"
     }
 }

@@ -4,42 +4,24 @@ use super::{badge, prose};
 use crate::describe::steps;
 use crate::model::graph::{Function, Ty};
 use crate::model::{Catalogue, Level};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use maud::{Markup, html};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// One way of adding products of some formats.
+/// How one chip uses one model on inputs of one width.
+#[derive(Default, PartialEq, Eq, Hash)]
 struct Row<'a> {
-    step: &'a Function,
+    model: String,
+    doc: &'a str,
     block: usize,
-    /// An op that shows it.
-    op: &'a str,
-    chips: BTreeSet<&'a str>,
+    inputs: BTreeSet<String>,
     results: BTreeSet<String>,
     levels: BTreeSet<Level>,
 }
 
 pub fn table(catalogue: &Catalogue) -> Markup {
-    let mut rows = BTreeMap::<String, BTreeMap<String, Row>>::new();
-    for op in &catalogue.ops {
-        for (instance, targets) in op.behaviours() {
-            for (step, block) in steps(instance) {
-                let inputs = step.inputs[..2]
-                    .iter()
-                    .map(|own| type_name(&own.ty))
-                    .sorted()
-                    .dedup()
-                    .join(" × ");
-                let row = rows.entry(inputs).or_default().entry(model(step)).or_insert_with(|| {
-                    let (chips, results, levels) = Default::default();
-                    Row { step, block, op: &op.name, chips, results, levels }
-                });
-                row.chips.extend(targets.iter().map(|own| own.name.as_str()));
-                row.results.insert(type_name(&step.graph[step.result].ty));
-                row.levels.insert(instance.evidence.level());
-            }
-        }
-    }
     html! {
         p {
             "A matrix op takes its products in blocks along K, and a model says how each block joins the accumulator. "
@@ -47,22 +29,44 @@ pub fn table(catalogue: &Catalogue) -> Markup {
             code { "lanespec dot --explain" } " with several targets shows where they part."
         }
         table .list {
-            thead { tr { @for title in ["Inputs", "Chips", "Block", "Results", "Model", "Evidence", "Example"] { th { (title) } } } }
-            @for (inputs, models) in &rows {
-                tbody { @for (at, (model, row)) in models.iter().sorted_by_key(|own| &own.1.chips).enumerate() {
+            @for (Reverse(width), rows) in by_width(catalogue) {
+                tr { th colspan="6" { h2 { @if width == 0 { "Integers" } @else { (width) "-bit floats" } } } }
+                tr { @for title in ["Chips", "Inputs", "Results", "Block", "Model", "Evidence"] { th { (title) } } }
+                @for (row, chips) in rows {
                     tr {
-                        @if at == 0 { th rowspan=(models.len()) { (inputs) } }
-                        td { (row.chips.iter().join(" ")) }
-                        td { (row.block) }
+                        td { (chips.join(" ")) }
+                        td { (row.inputs.iter().join(" ")) }
                         td { (row.results.iter().join(" ")) }
-                        td { details { summary { code { (model) } } (prose(&row.step.doc)) } }
-                        td { @for level in &row.levels { (badge(*level)) } }
-                        td { a href={ "ops/" (row.op) ".html" } { (row.op) } }
+                        td { (row.block) }
+                        td { code { (row.model) } small { (prose(row.doc)) } }
+                        td { @for level in &row.levels { (badge(*level)) " " } }
                     }
-                } }
+                }
             }
         }
     }
+}
+
+/// By the width of the wider input, the distinct rows with their chips.
+fn by_width(catalogue: &Catalogue) -> BTreeMap<Reverse<u32>, IndexMap<Row<'_>, Vec<&str>>> {
+    let mut tables = BTreeMap::<_, IndexMap<Row, Vec<&str>>>::new();
+    for target in &catalogue.targets {
+        let mut rows = BTreeMap::<_, Row>::new();
+        for instance in catalogue.ops.iter().filter_map(|op| op.on(&target.name)) {
+            for (step, block) in steps(instance) {
+                let [a, b] = [0, 1].map(|at| named(&step.inputs[at].ty));
+                let fresh = || Row { model: model(step), doc: &step.doc, block, ..Row::default() };
+                let row = rows.entry((a.1.max(b.1), model(step))).or_insert_with(fresh);
+                row.inputs.extend([a.0, b.0]);
+                row.results.insert(named(&step.graph[step.result].ty).0);
+                row.levels.insert(instance.evidence.level());
+            }
+        }
+        for ((width, _), row) in rows {
+            tables.entry(Reverse(width)).or_default().entry(row).or_default().push(&target.name);
+        }
+    }
+    tables
 }
 
 /// The step with its settings. Its last constant is the result's type, which has its own column.
@@ -79,9 +83,10 @@ fn model(step: &Function) -> String {
     }
 }
 
-fn type_name(ty: &Ty) -> String {
+/// A type's name, and its width if it is a float.
+fn named(ty: &Ty) -> (String, u32) {
     match ty {
-        Ty::Float(float) => float.name.clone(),
-        _ => "integer".to_owned(),
+        Ty::Float(float) => (float.name.clone(), float.format.bits),
+        _ => ("integer".to_owned(), 0),
     }
 }

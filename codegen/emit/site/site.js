@@ -75,15 +75,15 @@ function grid(parent, caption, labels, cols) {
   });
 }
 
-/** Draws the matrix and the registers of one operand. @param {Element} parent @param {Operand} operand @param {LayoutMap} map @param {number} lanes @returns {Picture} */
-function draw(parent, operand, map, lanes) {
+/** Draws the matrix and the registers of one operand. @param {Element[]} parents One for each. @param {Operand} operand @param {LayoutMap} map @param {number} lanes @returns {Picture} */
+function draw([left, right], operand, map, lanes) {
   const rows = [...Array(map.rows).keys()];
   const matrix = [...Array(map.blocks).keys()].flatMap((block) =>
-    grid(parent, map.blocks > 1 ? `block ${block}` : "matrix, with each element's lane", rows, map.cols),
+    grid(left, map.blocks > 1 ? `block ${block}` : "each element's lane", rows, map.cols),
   );
   const slots = Array.from({ length: Math.floor(operand.bits / map.width) }, (_, slot) => slot * map.width);
   const labels = slots.map((bit) => `${Math.floor(bit / REGISTER_BITS)}:${bit % REGISTER_BITS}`);
-  const registers = grid(parent, "register:bit by lane", labels, lanes);
+  const registers = grid(right, "register:bit by lane", labels, lanes);
   const cells = map.copies.map((copies, index) => {
     const held = copies.map(([lane, start]) => registers[Math.floor(start / map.width) * lanes + lane]);
     matrix[index].textContent = String(copies[0][0]);
@@ -119,24 +119,26 @@ function explore(explorer) {
   /** @type {Picture[]} */
   const pictures = [];
   area.replaceChildren();
+  const halves = [add("div", area), add("div", area)];
   for (const operand of /** @type {Operand[]} */ (JSON.parse(explorer.dataset.operands ?? "[]"))) {
     const position = operand.selectors.reduce((at, { name, start, end }) => at * (end - start) + Number(setting.get(name)) - start, 0);
     const { map: id, type, assumption } = operand.entries[position];
-    const section = add("div", area);
-    Object.assign(section, { className: "operand" }).dataset.name = operand.name;
+    const sections = halves.map((half) => Object.assign(add("div", half), { className: `operand ${operand.name}` }));
     if (id === undefined) {
-      add("h3", section, `${operand.name} has a known layout only if ${assumption}`);
+      add("h3", sections[0], `${operand.name} has a known layout only if ${assumption}`);
       continue;
     }
     const map = /** @type {any} */ (globalThis).maps[id];
-    add("h3", section, `${operand.name}: ${type}[${[map.blocks, map.rows, map.cols].slice(map.blocks > 1 ? 0 : 1).join(", ")}]`);
-    const picture = draw(add("div", section), operand, map, Number(explorer.dataset.lanes));
+    add("h3", sections[0], `${operand.name}: ${type}[${[map.blocks, map.rows, map.cols].slice(map.blocks > 1 ? 0 : 1).join(", ")}]`);
+    add("h3", sections[1], `Registers of ${operand.name}`);
+    const picture = draw(sections.map((section) => add("div", section)), operand, map, Number(explorer.dataset.lanes));
     pictures.push(picture);
-    section.addEventListener("mouseover", ({ target }) => {
+    const onPoint = (/** @type {Event} */ { target }) => {
       if (!(target instanceof HTMLTableCellElement) || target.tagName !== "TD") return;
       all(area, ".pointed, .feeds").forEach((cell) => (cell.className = ""));
       output.value = point(pictures, picture, target);
-    });
+    };
+    sections.forEach((section) => section.addEventListener("mouseover", onPoint));
   }
 }
 

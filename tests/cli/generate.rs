@@ -1,0 +1,128 @@
+//! `gen` changes only what it must, and only what is its own.
+
+use crate::Folder;
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+fn op(name: &str, doc: &str) -> String {
+    format!("/// {doc}\nop {name}(a: u32) -> u32 {{\n  on gfx942\n  ret a\n}}\n")
+}
+
+/// A folder with two families, generated.
+fn generated() -> Folder {
+    let folder = Folder::new();
+    folder.write("spec/first.lane", op("first", "One."));
+    folder.write("spec/second.lane", op("second", "Two."));
+    folder.run("gen").ok();
+    folder
+}
+
+/// The inode and the bytes of every file. A file that is replaced gets another inode.
+fn state(folder: &Folder) -> BTreeMap<PathBuf, (u64, Vec<u8>)> {
+    let entries = walkdir::WalkDir::new(folder.path("generated")).into_iter().map(Result::unwrap);
+    let files =
+        entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    files
+        .map(|path| (path.clone(), (path.metadata().unwrap().ino(), std::fs::read(path).unwrap())))
+        .collect()
+}
+
+#[test]
+fn only_files_that_change_are_written() {
+    let folder = generated();
+    let before = state(&folder);
+    folder.run("gen").ok();
+    folder.run("gen --check").ok();
+    assert!(before == state(&folder));
+    folder.write("spec/first.lane", op("first", "Changed."));
+    assert!(
+        folder
+            .run("gen --check")
+            .fails(1, "out of date")
+            .out
+            .contains("different: generated/docs/first.md")
+    );
+    assert!(before == state(&folder));
+    folder.run("gen").ok();
+    let changed = |path: &str| before[&folder.path(path)] != state(&folder)[&folder.path(path)];
+    assert!(changed("generated/docs/first.md") && !changed("generated/docs/second.md"));
+}
+
+#[test]
+fn stale_files_go_and_other_files_stay() {
+    let folder = generated();
+    let strangers = [
+        "generated/notes.txt",
+        "generated/docs/mine.md",
+        "generated/rust/target/debug/x",
+        "outside.txt",
+    ];
+    strangers.iter().for_each(|path| folder.write(path, "mine"));
+    let manifest = folder.read("generated/docs/.lanespec-files");
+    folder.write(
+        "generated/docs/.lanespec-files",
+        manifest.replace('\n', "\r\n") + "../../outside.txt\n",
+    );
+    folder.run("gen --check").ok();
+    std::fs::remove_file(folder.path("spec/second.lane")).unwrap();
+    assert!(
+        folder
+            .run("gen --check")
+            .fails(1, "out of date")
+            .out
+            .contains("stale: generated/docs/second.md")
+    );
+    folder.run("gen").ok();
+    assert!(!folder.path("generated/docs/second.md").exists());
+    strangers.iter().for_each(|path| assert_eq!(folder.read(path), "mine"));
+}
+
+#[test]
+fn a_file_in_the_way_stops_everything() {
+    let folder = generated();
+    folder.write("generated/docs/third.md", "mine");
+    folder.write("spec/third.lane", op("third", "Three."));
+    let before = state(&folder);
+    folder.run("gen").fails(1, "third.md is in the way");
+    assert!(before == state(&folder));
+}
+
+#[test]
+fn a_part_of_the_output_removes_none_of_the_rest() {
+    let folder = generated();
+    let before = state(&folder);
+    folder.run("gen --emit docs").ok();
+    assert!(before == state(&folder));
+    folder.run("gen --only first").ok();
+    assert!(before.keys().all(|path| path.exists()));
+    folder.run("gen").ok();
+    folder.run("gen --check").ok();
+}
+
+#[test]
+fn a_failure_leaves_the_old_output_whole() {
+    let folder = generated();
+    let before = state(&folder);
+    folder.write("spec/first.lane", "op broken(");
+    folder.run("gen").fails(1, "the spec has 1 error");
+    folder.write("spec/first.lane", op("first", "Short."));
+    folder.write("spec/second.lane", op("second", &"Long. ".repeat(2000)));
+    // A limit on the size of files stands in for a full disk.
+    folder.shell("trap '' XFSZ; ulimit -f 8; lanespec gen").fails(1, "File too large");
+    assert!(before == state(&folder));
+}
+
+#[test]
+fn the_run_after_a_kill_mends_all() {
+    let folder = generated();
+    let before = state(&folder);
+    folder.write("spec/second.lane", op("second", &"Long. ".repeat(2000)));
+    // The same limit, when its signal is not ignored, kills the program in the middle of a file.
+    assert_ne!(folder.shell("ulimit -c 0 -f 8; lanespec gen").code, 0);
+    let after = state(&folder);
+    assert!(after.len() > before.len() && before.iter().all(|(path, file)| after[path] == *file));
+    folder.run("gen").ok();
+    folder.run("gen --check").ok();
+    assert!(before.keys().eq(state(&folder).keys()));
+}
