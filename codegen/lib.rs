@@ -3,6 +3,7 @@
 //! The stages run one way: [`source`], [`syntax`], [`check`], [`model`], and from the model
 //! [`eval`] or [`emit`].
 
+pub mod build;
 pub mod check;
 pub mod describe;
 pub mod diagnostic;

@@ -67,6 +67,15 @@ impl Output {
         Self { folders, files: emit::generate(catalogue, emitters), stale }
     }
 
+    /// Texts for one folder, by their paths below it.
+    pub(crate) fn in_folder(
+        folder: &'static str,
+        files: impl Iterator<Item = (String, String)>,
+    ) -> Self {
+        let files = files.map(|(path, text)| (format!("{folder}/{path}"), text)).collect();
+        Self { folders: vec![folder], files, stale: Stale::Remove }
+    }
+
     /// Compares, and changes nothing.
     pub fn compare(&self, root: &Path) -> Result<Changes, OutputError> {
         self.changes(root, &self.written(root)?)

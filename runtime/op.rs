@@ -344,7 +344,10 @@ impl Op {
                     setting[index] = *value;
                 }
                 _ => {
-                    return Err(Error::NotFound(format!("{} has no immediate `{name}`", self.name)));
+                    return Err(Error::NotFound(format!(
+                        "{} has no immediate `{name}`",
+                        self.name
+                    )));
                 }
             }
         }

@@ -35,6 +35,8 @@ pub fn scalar(scalar: &ScalarType, language: Language) -> String {
         ..=8 => "char",
         9..=16 => "short",
         17..=32 => "int",
+        // A CPU's `long` may have 32 bits.
+        _ if language == Language::C => "long long",
         // OpenCL's `long long` has 128 bits.
         _ => "long",
     };

@@ -41,24 +41,28 @@ pub fn explain(span: Span, text: &str) -> Diagnostic {
         return Diagnostic::new(span, "this doc comment documents nothing")
             .help("put it before an item, or start a plain comment with `//`");
     }
-    let Err(error) = Grammar::parse(Rule::one_item, item) else {
-        return Diagnostic::new(span, "this item does not end where the next one starts");
-    };
-    let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
-    let expected = match error.variant {
-        ErrorVariant::ParsingError { positives, .. } => positives,
-        ErrorVariant::CustomError { .. } => return too_deep(span),
+    let (at, expected) = match Grammar::parse(Rule::one_item, item) {
+        Ok(_) => (item.len(), Vec::new()),
+        Err(error) => {
+            let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
+            match error.variant {
+                ErrorVariant::ParsingError { positives, .. } => (at, positives),
+                ErrorVariant::CustomError { .. } => return too_deep(span),
+            }
+        }
     };
     let found = next_token(&item[at..]);
     let start = span.range().start + if found.is_empty() { item.trim_end().len() } else { at };
     let place = Span::new(span.file, start..start + found.len());
-    let help = habit(&item[at..]).unwrap_or_else(|| advice(&expected));
+    let help = habit(&item[at..]).unwrap_or_else(|| advice(&expected, &item[..at]));
     let found = match found {
         "" => "the end of the item".to_owned(),
         "\n" | "\r" => "the end of the line".to_owned(),
+        "\\" | "\"" | "'" => format!("`{found}`"),
         token => format!("`{}`", token.escape_debug()),
     };
-    let wanted = expected.iter().filter_map(|rule| describe(*rule)).unique().collect_vec();
+    let in_body = expected.contains(&Rule::close_brace);
+    let wanted = expected.iter().filter_map(|rule| describe(*rule, in_body)).unique().collect_vec();
     let wanted = match wanted.split_last() {
         None => "an item".to_owned(),
         Some((only, [])) => (*only).to_owned(),
@@ -73,10 +77,10 @@ fn next_token(rest: &str) -> &str {
 }
 
 /// What to call a rule, or nothing for one that could follow almost anything.
-fn describe(rule: Rule) -> Option<&'static str> {
+fn describe(rule: Rule, in_body: bool) -> Option<&'static str> {
     Some(match rule {
         Rule::comma => "`,`",
-        Rule::colon => "`:`",
+        Rule::colon if !in_body => "`:`",
         Rule::equals => "`=`",
         Rule::close_paren => "`)`",
         Rule::close_bracket => "`]`",
@@ -89,7 +93,8 @@ fn describe(rule: Rule) -> Option<&'static str> {
         Rule::param => "a parameter",
         Rule::name | Rule::pattern | Rule::template | Rule::letters | Rule::one_loop => "a name",
         Rule::expr | Rule::operation | Rule::argument | Rule::size | Rule::number => "a value",
-        Rule::statement => "an item or a clause",
+        Rule::statement if in_body => "a clause",
+        Rule::statement => "an item",
         _ => return None,
     })
 }
@@ -110,7 +115,8 @@ fn habit(rest: &str) -> Option<&'static str> {
     })
 }
 
-fn advice(expected: &[Rule]) -> &'static str {
+/// `before` is the item up to the mistake.
+fn advice(expected: &[Rule], before: &str) -> &'static str {
     if expected.contains(&Rule::close_quote) {
         r#"text ends on its own line; write `\"`, `\\`, `\{` and `\}` for those characters"#
     } else if expected.contains(&Rule::times_word) {
@@ -120,6 +126,22 @@ fn advice(expected: &[Rule]) -> &'static str {
     } else if expected.contains(&Rule::close_brace) {
         "a body holds `let`s and clauses such as `ret a + b`, with no semicolons, and ends in `}`"
     } else {
-        "a file holds `op`, `fn`, `let`, `format`, `arch` and `target` items"
+        shape(before)
+    }
+}
+
+/// How a statement like the one on the last line of `before` reads.
+fn shape(before: &str) -> &'static str {
+    let line = before.rsplit('\n').next().unwrap_or("");
+    match line.split_whitespace().next() {
+        Some("let") => "it reads `let name = value`",
+        Some("for") => "it reads `for x in list, y in list:`, and then what is to be repeated",
+        Some("fn") => "it reads `fn name(x, y: int) { ret x + y }`",
+        Some("op") => "it reads `op name(a: f32, imm n: 0..4) -> f32 { clauses }`",
+        Some("format" | "arch" | "target") => "it reads `target name: parent { clauses }`",
+        _ if line.starts_with([' ', '\t']) => {
+            "a clause is a word and its values, as in `ret a + b`"
+        }
+        _ => "a file holds `op`, `fn`, `let`, `format`, `arch` and `target` items",
     }
 }

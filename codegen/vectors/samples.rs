@@ -212,7 +212,7 @@ impl<'a> Samples<'a> {
                     lane_offsets[lane] = lane * row;
                     lane_offsets.swap(lane, self.below(lane as u64 + 1) as usize);
                 }
-                size = row * lane_offsets.len();
+                size = (row * lane_offsets.len()).next_multiple_of(width);
             }
             let values = (0..size * 8 / width).map(|_| self.element(&element, kind, 16));
             *bytes = registers::pack_bits(&values.collect_vec(), width as u32);

@@ -14,13 +14,17 @@ fn blocks(page: &str) -> Vec<(&str, &str)> {
     page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect()
 }
 
-/// Follows a page in an empty folder. A `lane` block that starts with a path is saved there. In a
+/// Follows a page in an empty folder. A block whose first comment is a path is saved there. In a
 /// `console` block each command must print what follows it, where `...` stands for anything.
 fn follow(name: &str) {
     let (folder, page, mut commands) = (Folder::new(), page(name), 0);
     let mut place = String::from(".");
     for (language, text) in blocks(&page) {
-        if let Some((path, _)) = text.strip_prefix("// ").and_then(|own| own.split_once('\n')) {
+        if let Some((path, _)) = text
+            .strip_prefix("// ")
+            .or(text.strip_prefix("# "))
+            .and_then(|own| own.split_once('\n'))
+        {
             folder.write(&format!("{place}/{path}"), text);
         }
         for step in format!("\n{text}").split("\n$ ").skip(1).filter(|_| language == "console") {

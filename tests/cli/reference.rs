@@ -54,10 +54,9 @@ fn browse(folder: &Folder, page: &str, script: &str) -> Option<Value> {
     };
     let path = format!("generated/site/{page}.html");
     let report = format!(
-        "document.body.textContent = '@@' + JSON.stringify((() => {{ {script} }})()) + '@@'"
+        "document.body.textContent = '@@' + JSON.stringify((() => {{ {ACTIONS} {script} }})()) + '@@'"
     );
-    let probe =
-        format!("<script>{ACTIONS} addEventListener('load', () => {{ {report} }})</script></head>");
+    let probe = format!("<script>addEventListener('load', () => {{ {report} }})</script></head>");
     folder.write(&path, folder.read(&path).replace("</head>", &probe));
     let mut command = assert_cmd::Command::new(browser);
     command.args([

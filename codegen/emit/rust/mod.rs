@@ -15,6 +15,8 @@ mod package;
 mod wave;
 
 use super::{Files, banner};
+pub(crate) use package::features;
+
 use crate::model::Catalogue;
 use formats::Formats;
 use kernels::Kernels;

@@ -58,9 +58,13 @@ fn feature(target: &str) -> String {
     }
 }
 
+/// The cargo features of the crate: one for each target.
+pub(crate) fn features(catalogue: &Catalogue) -> Vec<String> {
+    catalogue.used_targets().iter().map(|target| feature(&target.name)).collect()
+}
+
 fn manifest(catalogue: &Catalogue) -> String {
-    let features =
-        catalogue.used_targets().iter().map(|target| feature(&target.name)).collect_vec();
+    let features = features(catalogue);
     format!(
         r#"# {banner}
 

@@ -1,0 +1,5 @@
+//! Generates the emulator of the ops in `spec/`.
+
+fn main() -> Result<(), lanespec::build::Error> {
+    lanespec::build::emulator(["spec"])
+}
