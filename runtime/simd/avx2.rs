@@ -3,8 +3,9 @@
 use super::lanes::intrinsics;
 use super::{LaneWork, Lanes, Path};
 use crate::runtime::number::Rounding;
-use bytemuck::{Pod, cast};
 use std::arch::x86_64::*;
+// Thousands of these are inlined, and this is the one cast that costs the compiler nothing.
+use std::mem::transmute as cast;
 
 #[derive(Clone, Copy)]
 pub struct Avx2(());
@@ -41,14 +42,29 @@ fn halves(x: V) -> [__m128i; 2] {
 
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-fn joined<Half: Pod>([low, high]: [Half; 2]) -> V {
-    _mm256_set_m128i(cast(high), cast(low))
+fn joined([low, high]: [__m128i; 2]) -> V {
+    _mm256_set_m128i(high, low)
 }
 
+#[allow(clippy::missing_transmute_annotations, reason = "each is between vectors of one size")]
 impl Lanes for Avx2 {
     const N: usize = 8;
     type V = V;
     type W = W;
+
+    #[inline(always)]
+    fn load(self, words: &[u32]) -> V {
+        assert!(words.len() >= Self::N);
+        // SAFETY: the words are there, and any bits make a vector.
+        unsafe { _mm256_loadu_si256(words.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn store(self, x: V, words: &mut [u32]) {
+        assert!(words.len() >= Self::N);
+        // SAFETY: the words are there.
+        unsafe { _mm256_storeu_si256(words.as_mut_ptr().cast(), x) }
+    }
 
     intrinsics! {
         splat(value: i32) -> V = _mm256_set1_epi32(value);
@@ -75,7 +91,7 @@ impl Lanes for Avx2 {
         f32_to_i32(x: V) -> V = _mm256_cvttps_epi32(cast(x));
         f32_to_f64(x: V) -> W = [_mm256_cvtps_pd(cast(halves(x)[0])), _mm256_cvtps_pd(cast(halves(x)[1]))];
         i32_to_f64(x: V) -> W = [_mm256_cvtepi32_pd(halves(x)[0]), _mm256_cvtepi32_pd(halves(x)[1])];
-        f64_to_f32(x: W) -> V = joined([_mm256_cvtpd_ps(x[0]), _mm256_cvtpd_ps(x[1])]);
+        f64_to_f32(x: W) -> V = joined(cast([_mm256_cvtpd_ps(x[0]), _mm256_cvtpd_ps(x[1])]));
         f64_to_i32(x: W) -> V = joined([_mm256_cvttpd_epi32(x[0]), _mm256_cvttpd_epi32(x[1])]);
         splat_f64(bits: u64) -> W = [_mm256_set1_pd(f64::from_bits(bits)); 2];
         add_f64(x: W, y: W) -> W = [_mm256_add_pd(x[0], y[0]), _mm256_add_pd(x[1], y[1])];

@@ -108,6 +108,7 @@ impl LaneWork for Product<'_, '_> {
                     a_exponents: &a.pairs[pending.start * pairs..],
                     b: &b.values[..depth * S::N],
                     b_exponents: &b.pairs,
+                    lanes: S::N,
                     totals: &mut totals[vectors.clone()],
                     untrusted: &mut untrusted[vectors],
                 };

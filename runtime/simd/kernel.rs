@@ -1,6 +1,7 @@
 //! The loop around a generated step. A lane is a column of the result.
 
-use super::{LaneWork, Lanes, Path, dispatch};
+use super::portable::Portable;
+use super::{LaneWork, Lanes, PORTABLE_LANES, Path, on_intrinsics};
 use std::marker::PhantomData;
 
 /// Rows take turns, so that the CPU can overlap their chains.
@@ -10,6 +11,8 @@ const ROWS_AT_ONCE: usize = 16;
 /// the lanes for which they are not to be trusted.
 pub trait Program {
     const BLOCK: usize;
+    /// Whether operands can be outside the window. If not, `wide` is seldom needed.
+    const MEETS_EXTREMES: bool;
     /// The k whose exponents share a word.
     const PAIRS: &'static [[usize; 2]];
 
@@ -34,6 +37,9 @@ pub struct Block<'a> {
     b: &'a [u32],
     a_exponents: &'a [u32],
     b_exponents: &'a [u32],
+    /// The width of the strip, and the first lane to work on.
+    lanes: usize,
+    lane: usize,
 }
 
 impl Block<'_> {
@@ -44,7 +50,7 @@ impl Block<'_> {
 
     #[inline(always)]
     pub fn b<S: Lanes>(self, s: S, k: usize) -> S::V {
-        s.load(&self.b[k * S::N..])
+        s.load(from(self.b, k * self.lanes + self.lane))
     }
 
     /// The exponents of a pair of products.
@@ -52,9 +58,15 @@ impl Block<'_> {
     pub fn exponents<S: Lanes>(self, s: S, pair: usize) -> S::V {
         s.add_pairs(
             s.splat(self.a_exponents[pair] as i32),
-            s.load(&self.b_exponents[pair * S::N..]),
+            s.load(from(self.b_exponents, pair * self.lanes + self.lane)),
         )
     }
+}
+
+/// Not `inline(always)`, so that it is simplified once before its thousands of uses take it in.
+#[inline]
+fn from(words: &[u32], start: usize) -> &[u32] {
+    &words[start..]
 }
 
 /// Some rows of A against one strip of B, through every block.
@@ -64,6 +76,7 @@ pub struct Strip<'a> {
     pub a_exponents: &'a [u32],
     pub b: &'a [u32],
     pub b_exponents: &'a [u32],
+    pub lanes: usize,
     /// A vector for each row.
     pub totals: &'a mut [u32],
     pub untrusted: &'a mut [u32],
@@ -81,16 +94,26 @@ pub struct Kernel {
 impl Kernel {
     /// Takes the fields of a [`Prepare`], each for A and for B.
     pub const fn of<P: Program>(flush: [bool; 2], emin: [i32; 2]) -> Self {
+        let wide = const { if P::MEETS_EXTREMES { on_vectors::<P, true> as fn(Path, Strip) } else { on_lanes::<P> } };
         let prepare = [
             Prepare { flush: flush[0], emin: emin[0] },
             Prepare { flush: flush[1], emin: emin[1] },
         ];
-        Self { pairs: P::PAIRS, prepare, narrow: run::<P, false>, wide: run::<P, true> }
+        Self { pairs: P::PAIRS, prepare, narrow: on_vectors::<P, false>, wide }
     }
 }
 
-fn run<P: Program, const WIDE: bool>(path: Path, strip: Strip) {
-    dispatch(path, Fold::<P, WIDE>(strip, PhantomData));
+/// The kernel on a path's own vectors.
+fn on_vectors<P: Program, const WIDE: bool>(path: Path, strip: Strip) {
+    if let Some(Fold(strip, _)) = on_intrinsics(path, Fold::<P, WIDE>(strip, PhantomData)) {
+        fold::<P, _, WIDE>(Portable::<1>, strip, PORTABLE_LANES);
+    }
+}
+
+/// The kernel one lane at a time, which is far less to compile.
+fn on_lanes<P: Program>(_: Path, strip: Strip) {
+    let lanes = strip.lanes;
+    fold::<P, _, true>(Portable::<1>, strip, lanes);
 }
 
 struct Fold<'a, P, const WIDE: bool>(Strip<'a>, PhantomData<P>);
@@ -98,32 +121,28 @@ struct Fold<'a, P, const WIDE: bool>(Strip<'a>, PhantomData<P>);
 impl<P: Program, const WIDE: bool> LaneWork for Fold<'_, P, WIDE> {
     #[inline(always)]
     fn run<S: Lanes>(self, s: S) {
-        let Strip { a, a_exponents, b, b_exponents, totals, untrusted } = self.0;
-        let (blocks, pairs, group) =
-            (b.len() / (P::BLOCK * S::N), P::PAIRS.len(), ROWS_AT_ONCE * S::N);
-        for (first, (totals, untrusted)) in
-            totals.chunks_mut(group).zip(untrusted.chunks_mut(group)).enumerate()
-        {
-            for (block, b) in b.chunks_exact(P::BLOCK * S::N).enumerate() {
-                let b_exponents = &b_exponents[block * pairs * S::N..][..pairs * S::N];
-                let mut at = first * ROWS_AT_ONCE * blocks + block;
-                for (total, untrusted) in
-                    totals.chunks_exact_mut(S::N).zip(untrusted.chunks_exact_mut(S::N))
-                {
-                    let x = Block {
-                        a: &a[at * P::BLOCK..][..P::BLOCK],
-                        b,
-                        a_exponents: &a_exponents[at * pairs..][..pairs],
-                        b_exponents,
-                    };
-                    let (next, doubt) = if WIDE {
-                        P::wide(s, x, s.load(total))
-                    } else {
-                        P::narrow(s, x, s.load(total))
-                    };
-                    s.store(next, total);
-                    s.store(s.or(doubt, s.load(untrusted)), untrusted);
-                    at += blocks;
+        fold::<P, S, WIDE>(s, self.0, S::N);
+    }
+}
+
+/// With vectors narrower than the strip, the innermost loop is left for the compiler to vectorise.
+#[inline(always)]
+fn fold<P: Program, S: Lanes, const WIDE: bool>(s: S, strip: Strip, lanes: usize) {
+    let Strip { a, a_exponents, b, b_exponents, totals, untrusted, .. } = strip;
+    let (blocks, pairs, rows) = (b.len() / (P::BLOCK * lanes), P::PAIRS.len(), totals.len() / lanes);
+    for first in (0..rows).step_by(ROWS_AT_ONCE) {
+        for block in 0..blocks {
+            let b = &b[block * P::BLOCK * lanes..][..P::BLOCK * lanes];
+            let b_exponents = &b_exponents[block * pairs * lanes..][..pairs * lanes];
+            for row in first..rows.min(first + ROWS_AT_ONCE) {
+                let at = row * blocks + block;
+                let (a, a_exponents) = (&a[at * P::BLOCK..][..P::BLOCK], &a_exponents[at * pairs..][..pairs]);
+                let (totals, untrusted) = (&mut totals[row * lanes..][..lanes], &mut untrusted[row * lanes..][..lanes]);
+                for lane in (0..lanes / S::N).map(|vector| vector * S::N) {
+                    let (x, c) = (Block { a, b, a_exponents, b_exponents, lanes, lane }, s.load(&totals[lane..]));
+                    let (next, doubt) = if WIDE { P::wide(s, x, c) } else { P::narrow(s, x, c) };
+                    s.store(next, &mut totals[lane..]);
+                    s.store(s.or(doubt, s.load(&untrusted[lane..])), &mut untrusted[lane..]);
                 }
             }
         }

@@ -8,7 +8,7 @@ use crate::runtime::number::Rounding;
 /// A mask is a `V` of all ones or all zeros in each lane. A `W` is `N` lanes of `f64`.
 pub trait Lanes: Copy {
     const N: usize;
-    type V: bytemuck::Pod;
+    type V: Copy;
     type W: Copy;
 
     fn splat(self, value: i32) -> Self::V;
@@ -73,15 +73,8 @@ pub trait Lanes: Copy {
     fn select_f64(self, mask: Self::V, then: Self::W, otherwise: Self::W) -> Self::W;
 
     /// From the first `N` words.
-    #[inline(always)]
-    fn load(self, words: &[u32]) -> Self::V {
-        bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..Self::N]))
-    }
-
-    #[inline(always)]
-    fn store(self, x: Self::V, words: &mut [u32]) {
-        words[..Self::N].copy_from_slice(bytemuck::cast_slice(&[x]));
-    }
+    fn load(self, words: &[u32]) -> Self::V;
+    fn store(self, x: Self::V, words: &mut [u32]);
 }
 
 /// Implements operations of [`Lanes`] by intrinsics.
@@ -90,8 +83,8 @@ macro_rules! intrinsics {
     ($($name:ident($($arg:ident: $ty:ty),*) -> $result:ty = $body:expr;)*) => {$(
         #[inline(always)]
         fn $name(self, $($arg: $ty),*) -> $result {
-            // SAFETY: `self` exists only where the CPU has these instructions, and none of them
-            // touches memory.
+            // SAFETY: `self` exists only where the CPU has these instructions. None of them
+            // touches memory, and any bits make a vector.
             unsafe { $body }
         }
     )*};

@@ -17,6 +17,8 @@ pub use lanes::Lanes;
 use super::{Error, Fast, Step};
 use std::cell::Cell;
 
+const PORTABLE_LANES: usize = 8;
+
 /// A way to compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -124,14 +126,22 @@ pub fn vectorised(work: impl Work) {
 
 #[inline(always)]
 fn dispatch(path: Path, work: impl LaneWork) {
-    #[cfg(target_arch = "x86_64")]
-    match path {
-        Path::Avx512 if let Some(lanes) = avx512::Avx512::detect() => return lanes.run(work),
-        Path::Avx2 if let Some(lanes) = avx2::Avx2::detect() => return lanes.run(work),
-        _ => {}
+    if let Some(work) = on_intrinsics(path, work) {
+        work.run(portable::Portable::<PORTABLE_LANES>);
     }
-    let _ = path;
-    work.run(portable::Portable);
+}
+
+/// Does the work if the path has instructions of its own, and otherwise hands it back.
+#[inline(always)]
+fn on_intrinsics<W: LaneWork>(path: Path, work: W) -> Option<W> {
+    match path {
+        #[cfg(target_arch = "x86_64")]
+        Path::Avx512 if let Some(lanes) = avx512::Avx512::detect() => lanes.run(work),
+        #[cfg(target_arch = "x86_64")]
+        Path::Avx2 if let Some(lanes) = avx2::Avx2::detect() => lanes.run(work),
+        _ => return Some(work),
+    }
+    None
 }
 
 /// Computes a tile, unless the current path is the scalar one.

@@ -84,7 +84,7 @@ default = [{all}]
 {each}
 
 [dependencies]
-bytemuck = {{ version = "1", features = ["avx512_simd", "derive", "min_const_generics"] }}
+bytemuck = {{ version = "1", features = ["derive", "min_const_generics"] }}
 num-bigint = "0.5"
 rayon = "1"
 "#,
