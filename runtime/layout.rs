@@ -124,27 +124,39 @@ impl Layout {
 
     /// Reads each element's first copy.
     pub(crate) fn gather(&self, registers: &[u8], width: u32, matrix: &mut Matrix) {
+        self.gather_copy(registers, width, 0, matrix);
+    }
+
+    /// Reads the copy that lies `distance` from each element's first.
+    fn gather_copy(&self, registers: &[u8], width: u32, distance: i32, matrix: &mut Matrix) {
         matrix.reshape(self.shape, width);
         match width {
-            8 => self.gather_whole::<1>(registers, &mut matrix.words),
-            16 => self.gather_whole::<2>(registers, &mut matrix.words),
-            32 => self.gather_whole::<4>(registers, &mut matrix.words),
-            _ => self
-                .first_copies()
-                .enumerate()
-                .for_each(|(index, at)| matrix.set(index, read_bits(registers, at, width))),
+            8 => self.gather_whole::<1>(registers, distance, &mut matrix.words),
+            16 => self.gather_whole::<2>(registers, distance, &mut matrix.words),
+            32 => self.gather_whole::<4>(registers, distance, &mut matrix.words),
+            _ => self.first_copies().enumerate().for_each(|(index, at)| {
+                matrix.set(
+                    index,
+                    read_bits(registers, at.wrapping_add_signed(distance as isize), width),
+                );
+            }),
         }
     }
 
-    fn gather_whole<const BYTES: usize>(&self, registers: &[u8], words: &mut [u32]) {
+    fn gather_whole<const BYTES: usize>(&self, registers: &[u8], distance: i32, words: &mut [u32]) {
         let (elements, _) = registers.as_chunks::<BYTES>();
+        let read = |position: i32| {
+            let mut bytes = [0; 4];
+            bytes[..BYTES].copy_from_slice(&elements[position as u32 as usize / (8 * BYTES)]);
+            u32::from_le_bytes(bytes)
+        };
         for ((start, offsets), row) in self.rows().zip(words.chunks_exact_mut(self.shape.cols)) {
-            for (offset, word) in offsets.iter().zip(row) {
-                let mut bytes = [0; 4];
-                bytes[..BYTES]
-                    .copy_from_slice(&elements[(start + offset) as u32 as usize / (8 * BYTES)]);
-                *word = u32::from_le_bytes(bytes);
+            let (start, (eights, rest), (offsets, last)) =
+                (start + distance, row.as_chunks_mut::<8>(), offsets.as_chunks::<8>());
+            for (offsets, words) in offsets.iter().zip(eights) {
+                offsets.iter().zip(words).for_each(|(offset, word)| *word = read(start + offset));
             }
+            last.iter().zip(rest).for_each(|(offset, word)| *word = read(start + offset));
         }
     }
 
@@ -155,13 +167,30 @@ impl Layout {
         width: u32,
         matrix: &Matrix,
     ) -> Option<[usize; 2]> {
-        if self.reads_first_copy || self.copies.is_empty() && self.odd_copies.is_empty() {
+        if self.reads_first_copy
+            || self.odd_copies.is_empty()
+                && self
+                    .copies
+                    .iter()
+                    .all(|distance| self.agrees(registers, width, *distance, matrix))
+        {
             return None;
         }
         let (index, position) = self
             .further_copies()
             .find(|(index, at)| read_bits(registers, *at, width) != matrix.get(*index))?;
         Some([self.first_copies().nth(index)?, position])
+    }
+
+    fn agrees(&self, registers: &[u8], width: u32, distance: i32, matrix: &Matrix) -> bool {
+        // Often whole lanes repeat, which one comparison shows.
+        let shift = distance.unsigned_abs() as usize / 8;
+        if distance % 8 == 0 && registers[shift..] == registers[..registers.len() - shift] {
+            return true;
+        }
+        let mut copy = Matrix::default();
+        self.gather_copy(registers, width, distance, &mut copy);
+        copy.words == matrix.words
     }
 
     /// Writes every copy of every element.
@@ -173,6 +202,9 @@ impl Layout {
                 .first_copies()
                 .enumerate()
                 .for_each(|(index, at)| write_bits(registers, at, width, matrix.get(index))),
+        }
+        if self.copies.is_empty() && self.odd_copies.is_empty() {
+            return;
         }
         self.further_copies()
             .for_each(|(index, at)| write_bits(registers, at, width, matrix.get(index)));

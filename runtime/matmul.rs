@@ -210,8 +210,9 @@ impl<'a> Product<'a> {
     /// together to take less than twice the operands' memory.
     fn tile_size(&self, [m, k, n]: [usize; 3]) -> [usize; 3] {
         let threads = rayon::current_num_threads();
-        let budget =
-            2 * (m * k * self.forms[0].element.bytes() + k * n * self.forms[1].element.bytes());
+        let operands =
+            m * k * self.forms[0].element.bytes() + k * n * self.forms[1].element.bytes();
+        let budget = operands + operands / 2;
         let [mut rows, mut cols, mut ks] = [m.min(TILE[0]), n.min(TILE[1]), k.min(TILE[2])];
         loop {
             let (tiles, bytes) = (

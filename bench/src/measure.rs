@@ -5,24 +5,43 @@ use lanespec_emulator::{Element, Op, View, matmul_into};
 use oorandom::Rand64;
 use rayon::prelude::*;
 use std::hint::black_box;
+use std::sync::LazyLock;
 use std::time::Instant;
 
 /// The side of every matrix.
 pub const SIZE: usize = 1024;
 
+/// Seconds that this process has run for, which other work on the machine disturbs little.
+pub fn cpu_clock() -> f64 {
+    cpu_time::ProcessTime::now().as_duration().as_secs_f64()
+}
+
+pub fn wall_clock() -> f64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_secs_f64()
+}
+
 /// The best times of two pieces of work that take turns, so that both meet the same machine.
-pub fn race(rounds: usize, mut first: impl FnMut(), mut second: impl FnMut()) -> [f64; 2] {
+pub fn race(
+    clock: fn() -> f64,
+    rounds: usize,
+    mut first: impl FnMut(),
+    mut second: impl FnMut(),
+) -> [f64; 2] {
     let time = |work: &mut dyn FnMut()| {
-        let start = Instant::now();
+        let start = clock();
         work();
-        start.elapsed().as_secs_f64()
+        clock() - start
     };
-    (0..rounds).fold([f64::INFINITY; 2], |best, _| [best[0].min(time(&mut first)), best[1].min(time(&mut second))])
+    (0..rounds).fold([f64::INFINITY; 2], |best, _| {
+        [best[0].min(time(&mut first)), best[1].min(time(&mut second))]
+    })
 }
 
 /// A standard normal deviate.
 pub fn normal(random: &mut Rand64) -> f64 {
-    (-2.0 * (1.0 - random.rand_float()).ln()).sqrt() * (std::f64::consts::TAU * random.rand_float()).cos()
+    (-2.0 * (1.0 - random.rand_float()).ln()).sqrt()
+        * (std::f64::consts::TAU * random.rand_float()).cos()
 }
 
 /// What one element in a hundred is replaced by.
@@ -36,6 +55,8 @@ pub enum Outlier {
 }
 
 pub fn elements(element: Element, count: usize, outlier: Outlier, random: &mut Rand64) -> Vec<u16> {
+    let largest =
+        if let Element::Float(_, format) = element { format.largest().to_f64() } else { 0.0 };
     let mut next = || {
         let (value, is_outlier) = (normal(random), random.rand_range(0..100) == 0);
         let Element::Float(_, format) = element else { return (value * 32.0) as i8 as u8 as u16 };
@@ -45,7 +66,7 @@ pub fn elements(element: Element, count: usize, outlier: Outlier, random: &mut R
             Outlier::Large if is_outlier => f64::from(format.emax().min(50) - 1).exp2(),
             _ => 1.0,
         };
-        format.saturate(&Exact::from(value * factor)) as u16
+        format.round(&Exact::from((value * factor).clamp(-largest, largest))) as u16
     };
     (0..count).map(|_| next()).collect()
 }
@@ -62,8 +83,11 @@ pub struct Product {
 
 impl Product {
     pub fn new(op: &'static Op, size: usize, outlier: Outlier) -> Self {
-        let (mut random, types) = (Rand64::new(1), ["a", "b"].map(|name| op.operand(name, &[]).unwrap().1.element));
-        let operands = types.map(|ty| elements(ty, size * size, outlier, &mut random)).map(|halves| (halves.iter().map(|own| *own as u8).collect(), halves));
+        let (mut random, types) =
+            (Rand64::new(1), ["a", "b"].map(|name| op.operand(name, &[]).unwrap().1.element));
+        let operands = types
+            .map(|ty| elements(ty, size * size, outlier, &mut random))
+            .map(|halves| (halves.iter().map(|own| *own as u8).collect(), halves));
         Self { op, operands, is_bytes: types[0].bytes() == 1, size, result: vec![0; size * size] }
     }
 
@@ -86,11 +110,27 @@ impl Gemm {
     }
 
     pub fn run(&mut self) {
-        let ([a, b, c], share, stride) = (&mut self.0, SIZE.div_ceil(rayon::current_num_threads()) * SIZE, SIZE as isize);
+        let ([a, b, c], share, stride) =
+            (&mut self.0, SIZE.div_ceil(rayon::current_num_threads()) * SIZE, SIZE as isize);
         a.par_chunks(share).zip(c.par_chunks_mut(share)).for_each(|(a, c)| {
             // SAFETY: `a` and `c` hold the same number of whole rows, and `b` is SIZE by SIZE.
             unsafe {
-                matrixmultiply::sgemm(a.len() / SIZE, SIZE, SIZE, 1.0, a.as_ptr(), stride, 1, b.as_ptr(), stride, 1, 0.0, c.as_mut_ptr(), stride, 1);
+                matrixmultiply::sgemm(
+                    a.len() / SIZE,
+                    SIZE,
+                    SIZE,
+                    1.0,
+                    a.as_ptr(),
+                    stride,
+                    1,
+                    b.as_ptr(),
+                    stride,
+                    1,
+                    0.0,
+                    c.as_mut_ptr(),
+                    stride,
+                    1,
+                );
             }
         });
     }

@@ -15,6 +15,7 @@ pub struct Codec<S: Lanes> {
     s: S,
     /// Whether moving the bits up is all that widening takes.
     is_truncated_single: bool,
+    is_single: bool,
     shift: S::V,
     magnitude_mask: S::V,
     /// How far the mantissa and the sign are below an `f32`'s.
@@ -48,6 +49,7 @@ impl<S: Lanes> Codec<S> {
         Self {
             s,
             is_truncated_single: format.bias == 127,
+            is_single: *format == Format::SINGLE,
             shift: s.splat(format.shift as i32),
             magnitude_mask: s.splat(format.magnitude_mask() as i32),
             mantissa_gap: s.splat(23 - man),
@@ -70,6 +72,14 @@ impl<S: Lanes> Codec<S> {
     #[inline(always)]
     pub fn decode(&self, bits: S::V, flush: bool) -> Decoded<S> {
         let s = self.s;
+        if self.is_single && !flush {
+            let magnitude = s.and(bits, self.magnitude_mask);
+            return Decoded {
+                value: bits,
+                magnitude,
+                is_special: s.greater(magnitude, self.largest_code),
+            };
+        }
         let bits = s.shift_right(bits, self.shift);
         let (code, sign) = (s.and(bits, self.magnitude_mask), s.and(bits, self.sign_mask));
         let mut magnitude = s.add(s.shift_left(code, self.mantissa_gap), self.rebias);
@@ -88,6 +98,9 @@ impl<S: Lanes> Codec<S> {
     #[inline(always)]
     pub fn encode(&self, value: S::V) -> S::V {
         let s = self.s;
+        if self.is_single {
+            return value;
+        }
         let magnitude = s.and_not(s.splat(SIGN), value);
         let mut code = s.shift_signed(s.sub(magnitude, self.rebias), self.mantissa_gap);
         if !self.is_truncated_single {

@@ -4,8 +4,11 @@
 use super::codec::Codec;
 use super::kernel::{Kernel, Prepare, Strip};
 use super::{LaneWork, Lanes, Path, Tile};
-use crate::runtime::Step;
+use crate::runtime::{Element, Step};
 use std::cell::Cell;
+
+/// About how many elements of A are decoded in one pass.
+const PASS: usize = 256;
 
 pub struct Product<'a, 'b> {
     pub step: &'a Step,
@@ -158,47 +161,68 @@ impl Product<'_, '_> {
     fn pack_a<S: Lanes>(&self, s: S, depth: usize, Scratch { a, special_rows, .. }: &mut Scratch) {
         let (Tile { a: bits, a_stride, size: [rows, given, _], .. }, Prepare { flush, emin }) =
             (&self.tile, self.kernel.prepare[0]);
-        let (codec, emin, pairs) =
-            (Codec::new(s, self.step.elements[0]), s.splat(emin), self.kernel.pairs);
-        let row_pairs = depth / self.step.block * pairs.len();
-        // A vector that runs past the end of a row is overwritten by the next row's.
-        let (values, exponents) =
-            (room(&mut a.values, rows * depth + S::N), room(&mut a.exponents, depth + S::N));
-        let paired = room(&mut a.pairs, rows * row_pairs);
-        let in_order = pairs.iter().flatten().copied().eq(0..self.step.block);
-        let mut extremes = s.splat(0);
+        let (codec, emin) = (Codec::new(s, self.step.elements[0]), s.splat(emin));
+        let row_pairs = depth / self.step.block * self.kernel.pairs.len();
+        // Short rows that follow each other without a gap are decoded as one long one.
+        let together = if *a_stride == depth && *given == depth { PASS.div_ceil(depth) } else { 1 };
+        // A vector that runs past the end of a pass is overwritten by the next one's.
+        let (values, exponents) = (
+            room(&mut a.values, rows * depth + S::N),
+            room(&mut a.exponents, together * depth + S::N),
+        );
+        let (paired, mut extremes) = (room(&mut a.pairs, rows * row_pairs), s.splat(0));
         special_rows.clear();
-        for row in 0..*rows {
-            let (bits, mut specials) = (&bits[row * a_stride..][..*given], s.splat(0));
-            for k in (0..depth).step_by(S::N) {
-                let rest = &bits[k.min(*given)..];
+        for first in (0..*rows).step_by(together) {
+            let count = together.min(rows - first);
+            let (bits, mut specials) = (&bits[first * a_stride..][..count * given], s.splat(0));
+            let vectors = values[first * depth..]
+                .chunks_exact_mut(S::N)
+                .zip(exponents.chunks_exact_mut(S::N));
+            for (index, (value, exponent)) in
+                vectors.take((count * depth).div_ceil(S::N)).enumerate()
+            {
+                let rest = &bits[bits.len().min(index * S::N)..];
                 let decoded = codec.decode(load_part(s, rest, rest.len()), flush);
-                (specials, extremes) =
-                    (s.or(specials, decoded.is_special), s.or(extremes, decoded.is_extreme(s)));
-                s.store(decoded.value, &mut values[row * depth + k..]);
-                s.store(decoded.exponents(s, emin), &mut exponents[k..]);
+                specials = s.or(specials, decoded.is_special);
+                if self.kernel.meets_extremes {
+                    extremes = s.or(extremes, decoded.is_extreme(s));
+                }
+                s.store(decoded.value, value);
+                s.store(decoded.exponents(s, emin), exponent);
             }
             if s.any(specials) {
                 special_rows.resize(*rows, false);
-                special_rows[row] = true;
+                self.find_special_rows(bits, &mut special_rows[first..]);
             }
-            let paired = &mut paired[row * row_pairs..][..row_pairs];
-            if in_order {
-                for (word, [low, high]) in paired.iter_mut().zip(exponents.as_chunks().0) {
-                    *word = low | high << 16;
-                }
-            } else if !pairs.is_empty() {
-                for (words, block) in paired
-                    .chunks_exact_mut(pairs.len())
-                    .zip(exponents.chunks_exact(self.step.block))
-                {
-                    for (word, [low, high]) in words.iter_mut().zip(pairs) {
-                        *word = block[*low] | block[*high] << 16;
-                    }
+            self.pair_up(exponents, &mut paired[first * row_pairs..][..count * row_pairs]);
+        }
+        a.has_extremes = s.any(extremes);
+    }
+
+    #[cold]
+    fn find_special_rows(&self, rows: &[u32], is_special: &mut [bool]) {
+        let Element::Float(_, format) = self.step.elements[0] else { return };
+        for (row, is_special) in rows.chunks_exact(self.tile.size[1]).zip(is_special) {
+            *is_special = row.iter().any(|bits| !format.value((*bits).into()).is_finite());
+        }
+    }
+
+    #[inline(always)]
+    fn pair_up(&self, exponents: &[u32], paired: &mut [u32]) {
+        let pairs = self.kernel.pairs;
+        if self.kernel.pairs_in_order {
+            for (word, [low, high]) in paired.iter_mut().zip(exponents.as_chunks().0) {
+                *word = low | high << 16;
+            }
+        } else if !pairs.is_empty() {
+            for (words, block) in
+                paired.chunks_exact_mut(pairs.len()).zip(exponents.chunks_exact(self.step.block))
+            {
+                for (word, [low, high]) in words.iter_mut().zip(pairs) {
+                    *word = block[*low] | block[*high] << 16;
                 }
             }
         }
-        a.has_extremes = s.any(extremes);
     }
 
     /// Decodes the strip of B that starts at column `first`. Gives the columns that are not finite.
@@ -226,8 +250,10 @@ impl Product<'_, '_> {
                 s.splat(0)
             };
             let decoded = codec.decode(row, flush);
-            (specials, extremes) =
-                (s.or(specials, decoded.is_special), s.or(extremes, decoded.is_extreme(s)));
+            specials = s.or(specials, decoded.is_special);
+            if self.kernel.meets_extremes {
+                extremes = s.or(extremes, decoded.is_extreme(s));
+            }
             s.store(decoded.value, value);
             s.store(decoded.exponents(s, emin), exponent);
         }

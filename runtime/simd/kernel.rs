@@ -79,6 +79,7 @@ pub struct Strip<'a> {
     pub lanes: usize,
     /// A vector for each row.
     pub totals: &'a mut [u32],
+    /// Negative in each lane that has ever been in doubt.
     pub untrusted: &'a mut [u32],
 }
 
@@ -86,6 +87,9 @@ pub struct Strip<'a> {
 #[derive(Debug)]
 pub struct Kernel {
     pub pairs: &'static [[usize; 2]],
+    /// Whether the pairs are (0, 1), (2, 3) and so on through the block.
+    pub pairs_in_order: bool,
+    pub meets_extremes: bool,
     pub prepare: [Prepare; 2],
     pub narrow: fn(Path, Strip),
     pub wide: fn(Path, Strip),
@@ -94,12 +98,29 @@ pub struct Kernel {
 impl Kernel {
     /// Takes the fields of a [`Prepare`], each for A and for B.
     pub const fn of<P: Program>(flush: [bool; 2], emin: [i32; 2]) -> Self {
-        let wide = const { if P::MEETS_EXTREMES { on_vectors::<P, true> as fn(Path, Strip) } else { on_lanes::<P> } };
+        let wide = const {
+            if P::MEETS_EXTREMES { on_vectors::<P, true> as fn(Path, Strip) } else { on_lanes::<P> }
+        };
         let prepare = [
             Prepare { flush: flush[0], emin: emin[0] },
             Prepare { flush: flush[1], emin: emin[1] },
         ];
-        Self { pairs: P::PAIRS, prepare, narrow: on_vectors::<P, false>, wide }
+        let mut in_order = 0;
+        while in_order < P::PAIRS.len()
+            && P::PAIRS[in_order][0] == 2 * in_order
+            && P::PAIRS[in_order][1] == 2 * in_order + 1
+        {
+            in_order += 1;
+        }
+        let pairs_in_order = in_order == P::PAIRS.len() && 2 * in_order == P::BLOCK;
+        Self {
+            pairs: P::PAIRS,
+            pairs_in_order,
+            meets_extremes: P::MEETS_EXTREMES,
+            prepare,
+            narrow: on_vectors::<P, false>,
+            wide,
+        }
     }
 }
 
@@ -129,20 +150,37 @@ impl<P: Program, const WIDE: bool> LaneWork for Fold<'_, P, WIDE> {
 #[inline(always)]
 fn fold<P: Program, S: Lanes, const WIDE: bool>(s: S, strip: Strip, lanes: usize) {
     let Strip { a, a_exponents, b, b_exponents, totals, untrusted, .. } = strip;
-    let (blocks, pairs, rows) = (b.len() / (P::BLOCK * lanes), P::PAIRS.len(), totals.len() / lanes);
-    for first in (0..rows).step_by(ROWS_AT_ONCE) {
+    let (blocks, pairs, group) =
+        (b.len() / (P::BLOCK * lanes), P::PAIRS.len(), ROWS_AT_ONCE * lanes);
+    let (depth, row_pairs) = (blocks * P::BLOCK, blocks * pairs);
+    for (index, (totals, untrusted)) in
+        totals.chunks_mut(group).zip(untrusted.chunks_mut(group)).enumerate()
+    {
+        // With rows of one length, the bounds are checked once for a block and not for each row.
+        let values = a[index * ROWS_AT_ONCE * depth..].chunks_exact(depth);
+        let exponents = if pairs == 0 {
+            values.clone()
+        } else {
+            a_exponents[index * ROWS_AT_ONCE * row_pairs..].chunks_exact(row_pairs)
+        };
         for block in 0..blocks {
             let b = &b[block * P::BLOCK * lanes..][..P::BLOCK * lanes];
             let b_exponents = &b_exponents[block * pairs * lanes..][..pairs * lanes];
-            for row in first..rows.min(first + ROWS_AT_ONCE) {
-                let at = row * blocks + block;
-                let (a, a_exponents) = (&a[at * P::BLOCK..][..P::BLOCK], &a_exponents[at * pairs..][..pairs]);
-                let (totals, untrusted) = (&mut totals[row * lanes..][..lanes], &mut untrusted[row * lanes..][..lanes]);
+            let rows = totals.chunks_exact_mut(lanes).zip(untrusted.chunks_exact_mut(lanes));
+            for ((totals, untrusted), (a, a_exponents)) in
+                rows.zip(values.clone().zip(exponents.clone()))
+            {
+                let (a, a_exponents) =
+                    (&a[block * P::BLOCK..][..P::BLOCK], &a_exponents[block * pairs..][..pairs]);
                 for lane in (0..lanes / S::N).map(|vector| vector * S::N) {
-                    let (x, c) = (Block { a, b, a_exponents, b_exponents, lanes, lane }, s.load(&totals[lane..]));
+                    let (x, c) = (
+                        Block { a, b, a_exponents, b_exponents, lanes, lane },
+                        s.load(&totals[lane..]),
+                    );
                     let (next, doubt) = if WIDE { P::wide(s, x, c) } else { P::narrow(s, x, c) };
                     s.store(next, &mut totals[lane..]);
-                    s.store(s.or(doubt, s.load(&untrusted[lane..])), &mut untrusted[lane..]);
+                    // An `or` here becomes a masked store, which is slow on AMD's CPUs.
+                    s.store(s.add(doubt, s.load(&untrusted[lane..])), &mut untrusted[lane..]);
                 }
             }
         }

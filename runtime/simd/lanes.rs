@@ -12,7 +12,7 @@ pub trait Lanes: Copy {
     type W: Copy;
 
     fn splat(self, value: i32) -> Self::V;
-    /// Whether any lane of a mask is set.
+    /// Whether any lane is negative.
     fn any(self, mask: Self::V) -> bool;
     fn select(self, mask: Self::V, then: Self::V, otherwise: Self::V) -> Self::V;
 

@@ -103,7 +103,7 @@ impl<const N: usize> Lanes for Portable<N> {
 
     #[inline]
     fn any(self, mask: Self::V) -> bool {
-        mask != [0; N]
+        mask.iter().any(|lane| *lane < 0)
     }
 
     #[inline]

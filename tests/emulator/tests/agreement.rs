@@ -15,15 +15,25 @@ const KINDS: usize = 7;
 const ELEMENTS: usize = 6;
 
 fn behaviours() -> Vec<(&'static Op, &'static Instance, &'static Target)> {
-    let each = |op: &'static Op| op.behaviours().into_iter().map(move |(instance, targets)| (op, &**instance, &**targets[0]));
+    let each = |op: &'static Op| {
+        op.behaviours().into_iter().map(move |(instance, targets)| (op, &**instance, &**targets[0]))
+    };
     CATALOGUE.ops.iter().flat_map(each).filter(|own| own.1.semantics.is_some()).collect()
 }
 
 /// The addresses of the steps that an op's products use.
 fn steps(instance: &Instance) -> Vec<usize> {
-    let nodes = instance.semantics.iter().flat_map(|table| table.defined()).flat_map(|body| &body.graph.nodes);
-    let products = nodes.filter_map(|node| if let Prim::Mma(mma) = &node.prim { Some(mma) } else { None });
-    products.flat_map(|mma| mma.first_step.iter().chain([&mma.step])).map(|step| std::sync::Arc::as_ptr(&step.0) as usize).collect()
+    let nodes = instance
+        .semantics
+        .iter()
+        .flat_map(|table| table.defined())
+        .flat_map(|body| &body.graph.nodes);
+    let products =
+        nodes.filter_map(|node| if let Prim::Mma(mma) = &node.prim { Some(mma) } else { None });
+    products
+        .flat_map(|mma| mma.first_step.iter().chain([&mma.step]))
+        .map(|step| std::sync::Arc::as_ptr(&step.0) as usize)
+        .collect()
 }
 
 fn compare(op: &Op, instance: &Instance, target: &Target, seed: u64, calls: usize, paths: &[Path]) {
@@ -39,27 +49,42 @@ fn compare(op: &Op, instance: &Instance, target: &Target, seed: u64, calls: usiz
         });
         let outcomes = outcomes.collect_vec();
         for (path, outcome) in paths.iter().zip(&outcomes) {
-            let differs = outcome.0.iter().zip(&outcomes[0].0).position(|(own, first)| own != first);
+            let differs =
+                outcome.0.iter().zip(&outcomes[0].0).position(|(own, first)| own != first);
             assert_eq!(differs, None, "{context}: {path:?} and {:?} differ at this byte", paths[0]);
         }
         if steps(instance).is_empty() {
             let mut arguments = arguments;
             let result = eval::call(instance, &mut arguments).unwrap();
-            assert!(outcomes[0] == (result, arguments), "{context}: not what the interpreter gives");
+            assert!(
+                outcomes[0] == (result, arguments),
+                "{context}: not what the interpreter gives"
+            );
         } else {
             compare_some_elements(instance, &arguments, &outcomes[0].0, call, &context);
         }
     }
 }
 
-fn compare_some_elements(instance: &Instance, arguments: &[Argument], result: &[u8], offset: usize, context: &str) {
+fn compare_some_elements(
+    instance: &Instance,
+    arguments: &[Argument],
+    result: &[u8],
+    offset: usize,
+    context: &str,
+) {
     let evaluation = Evaluation::new(instance, arguments).unwrap();
     let operand = instance.result.as_ref().unwrap();
     let form = evaluation.form(operand);
     for index in (0..ELEMENTS).map(|n| (n * 211 + offset * 37) % form.elements()) {
-        let expected = evaluation.element(evaluation.body.result.unwrap(), index).unwrap().to_bits();
+        let expected =
+            evaluation.element(evaluation.body.result.unwrap(), index).unwrap().to_bits();
         let found = registers::read(operand, form, result, index);
-        assert_eq!(found, expected & (u64::MAX >> (64 - form.element.bits())), "{context}, element {index}");
+        assert_eq!(
+            found,
+            expected & (u64::MAX >> (64 - form.element.bits())),
+            "{context}, element {index}"
+        );
     }
 }
 
@@ -79,27 +104,68 @@ fn every_kernel_agrees_with_exact_arithmetic() {
     let with_steps = behaviours().into_iter().filter(|own| !steps(own.1).is_empty());
     let distinct = with_steps.unique_by(|own| steps(own.1)).collect_vec();
     assert!(distinct.len() > 50);
-    distinct.into_par_iter().for_each(|(op, instance, target)| compare(op, instance, target, 2, rounds * KINDS, &paths().collect_vec()));
+    distinct.into_par_iter().for_each(|(op, instance, target)| {
+        compare(op, instance, target, 2, rounds * KINDS, &paths().collect_vec())
+    });
 }
 
 #[test]
 fn every_target_has_its_ops_with_their_evidence_and_layouts() {
     for op in &CATALOGUE.ops {
         for (instance, targets) in op.behaviours() {
-            let emulated = targets.iter().map(|target| find(&target.name, &op.name).unwrap()).collect_vec();
+            let emulated =
+                targets.iter().map(|target| find(&target.name, &op.name).unwrap()).collect_vec();
             for own in &emulated {
-                let levels = format!("{:?} {:?}", instance.evidence.level(), instance.layout_evidence.level());
-                assert_eq!(format!("{:?} {:?}", own.evidence, own.layout_evidence), levels, "{}", op.name);
+                let levels = format!(
+                    "{:?} {:?}",
+                    instance.evidence.level(),
+                    instance.layout_evidence.level()
+                );
+                assert_eq!(
+                    format!("{:?} {:?}", own.evidence, own.layout_evidence),
+                    levels,
+                    "{}",
+                    op.name
+                );
             }
-            let params = instance.params.iter().filter_map(|param| Some((param.name.as_str(), param.register()?)));
-            for (name, operand) in params.chain(instance.result.iter().map(|result| ("out", result))) {
+            let params = instance
+                .params
+                .iter()
+                .filter_map(|param| Some((param.name.as_str(), param.register()?)));
+            for (name, operand) in
+                params.chain(instance.result.iter().map(|result| ("out", result)))
+            {
                 for (entry, form) in operand.forms.entries.iter().enumerate() {
-                    let names = operand.forms.selectors.iter().map(|own| instance.params[own.0].name.as_str());
-                    let places = emulated[0].places(name, &names.zip(operand.forms.selector_values(entry)).collect_vec());
-                    let found = places.ok().map(|all| all.iter().map(|at| ([at.block, at.row, at.col], at.lane, at.register * 32 + at.bit)).collect_vec());
+                    let names = operand
+                        .forms
+                        .selectors
+                        .iter()
+                        .map(|own| instance.params[own.0].name.as_str());
+                    let places = emulated[0].places(
+                        name,
+                        &names.zip(operand.forms.selector_values(entry)).collect_vec(),
+                    );
+                    let found = places.ok().map(|all| {
+                        all.iter()
+                            .map(|at| {
+                                ([at.block, at.row, at.col], at.lane, at.register * 32 + at.bit)
+                            })
+                            .collect_vec()
+                    });
                     let expected = form.as_ref().ok().and_then(|form| {
                         let (layout, width) = (form.layout()?, form.element.bits() as usize);
-                        Some(layout.entries().map(|(index, at)| (layout.shape.coordinates(index), at.lane as usize, at.slot as usize * width)).collect_vec())
+                        Some(
+                            layout
+                                .entries()
+                                .map(|(index, at)| {
+                                    (
+                                        layout.shape.coordinates(index),
+                                        at.lane as usize,
+                                        at.slot as usize * width,
+                                    )
+                                })
+                                .collect_vec(),
+                        )
                     });
                     assert!(found == expected, "`{name}` of {}, entry {entry}", op.name);
                 }

@@ -14,24 +14,41 @@ fn narrowed<T: FloatFormat>(path: Path, values: &[f32], overflow: Overflow) -> V
 }
 
 fn widened<T: FloatFormat>(path: Path, codes: &[u64]) -> Vec<u32> {
-    let (codes, mut values) = (codes.iter().map(|code| T::from_raw(*code)).collect_vec(), vec![0.0; codes.len()]);
+    let (codes, mut values) =
+        (codes.iter().map(|code| T::from_raw(*code)).collect_vec(), vec![0.0; codes.len()]);
     path.run(|| to_f32(&codes, &mut values)).unwrap().unwrap();
     values.into_iter().map(f32::to_bits).collect()
 }
 
 fn matches_the_vectors<T: FloatFormat>() {
-    let (Some(folder), Element::Float(name, format)) = (shared("vectors/formats"), T::ELEMENT) else { return };
+    let (Some(folder), Element::Float(name, format)) = (shared("vectors/formats"), T::ELEMENT)
+    else {
+        return;
+    };
     let rows = |kind: &str| {
         let text = std::fs::read_to_string(folder.join(format!("{name}.{kind}.txt"))).unwrap();
-        text.lines().filter(|line| !line.starts_with('#')).map(|line| line.split(" | ").map(str::to_owned).collect_vec()).collect_vec()
+        text.lines()
+            .filter(|line| !line.starts_with('#'))
+            .map(|line| line.split(" | ").map(str::to_owned).collect_vec())
+            .collect_vec()
     };
     let hex = |word: &str| u64::from_str_radix(word, 16).unwrap();
     for path in paths() {
         for row in rows("decode") {
             let found = widened::<T>(path, &[hex(&row[0])])[0];
-            assert!(if row[1] == "nan" { f32::from_bits(found).is_nan() } else { u64::from(found) == hex(&row[1]) }, "{name} {row:?}");
+            assert!(
+                if row[1] == "nan" {
+                    f32::from_bits(found).is_nan()
+                } else {
+                    u64::from(found) == hex(&row[1])
+                },
+                "{name} {row:?}"
+            );
         }
-        for (row, (column, overflow)) in rows("encode").iter().cartesian_product([(1, Overflow::Special), (2, Overflow::Saturate)]) {
+        for (row, (column, overflow)) in rows("encode")
+            .iter()
+            .cartesian_product([(1, Overflow::Special), (2, Overflow::Saturate)])
+        {
             let found = narrowed::<T>(path, &[f32::from_bits(hex(&row[0]) as u32)], overflow)[0];
             match row[column].as_str() {
                 "?" => {}
@@ -42,15 +59,28 @@ fn matches_the_vectors<T: FloatFormat>() {
     }
 }
 
-/// Every code, and every `f32` whose low 12 bits are 0, 1 or all ones: all ties and their neighbours.
+/// Every code, and every `f32` that is a value of the format, a tie, or next to one of those.
 fn matches_exact_arithmetic<T: FloatFormat>() {
-    let values = (0..1_u32 << 20).flat_map(|high| [0, 1, 0xfff].map(|low| f32::from_bits(high << 12 | low))).collect_vec();
-    let codes = (0..1 << (T::FORMAT.bits - T::FORMAT.shift)).map(|code| code << T::FORMAT.shift).collect_vec();
+    let ties = (0..=u32::MAX).step_by(1 << (22 - T::FORMAT.mantissa_bits));
+    let values = ties
+        .flat_map(|bits| [bits.wrapping_sub(1), bits, bits + 1].map(f32::from_bits))
+        .collect_vec();
+    let codes = (0..1 << (T::FORMAT.bits - T::FORMAT.shift))
+        .map(|code| code << T::FORMAT.shift)
+        .collect_vec();
     for overflow in [Overflow::Special, Overflow::Saturate] {
         let exact = narrowed::<T>(Path::Scalar, &values, overflow);
         for path in paths().skip(1) {
-            let wrong = narrowed::<T>(path, &values, overflow).iter().zip(&exact).position(|(found, exact)| found != exact);
-            assert_eq!(wrong.map(|at| values[at].to_bits()), None, "{} {path:?} {overflow:?}", T::ELEMENT);
+            let wrong = narrowed::<T>(path, &values, overflow)
+                .iter()
+                .zip(&exact)
+                .position(|(found, exact)| found != exact);
+            assert_eq!(
+                wrong.map(|at| values[at].to_bits()),
+                None,
+                "{} {path:?} {overflow:?}",
+                T::ELEMENT
+            );
         }
     }
     assert!(paths().map(|path| widened::<T>(path, &codes)).all_equal(), "{}", T::ELEMENT);

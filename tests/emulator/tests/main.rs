@@ -15,7 +15,8 @@ use lanespec_emulator::{Arg, Error, Op, Path};
 use std::sync::LazyLock;
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    let sources = lanespec::load::spec(&[common::root().join("spec")]).expect("the spec is readable");
+    let sources =
+        lanespec::load::spec(&[common::root().join("spec")]).expect("the spec is readable");
     check(&sources, &Selection::default()).expect("the spec has no errors")
 });
 

@@ -15,9 +15,9 @@ use std::cell::Cell;
 /// Mostly ordinary values; with `rough`, a few of any bits.
 fn random(ty: &ScalarType, count: usize, rough: bool, random: &mut Rand64) -> Vec<u64> {
     let mut element = || match ty {
-        ScalarType::Float(float) if !rough || random.rand_range(0..300) > 0 => {
-            float.format.saturate(&Exact::new(random.rand_i64().into(), -61 - random.rand_range(0..4) as i32))
-        }
+        ScalarType::Float(float) if !rough || random.rand_range(0..300) > 0 => float
+            .format
+            .saturate(&Exact::new(random.rand_i64().into(), -61 - random.rand_range(0..4) as i32)),
         _ => random.rand_u64() >> (64 - ty.bits()),
     };
     (0..count).map(|_| element()).collect()
@@ -29,7 +29,12 @@ struct Stored(Vec<u8>, Vec<u16>, Vec<u32>, Vec<u64>);
 impl Stored {
     fn new(bits: &[u64]) -> Self {
         let each = || bits.iter().copied();
-        Self(each().map(|x| x as u8).collect(), each().map(|x| x as u16).collect(), each().map(|x| x as u32).collect(), bits.to_vec())
+        Self(
+            each().map(|x| x as u8).collect(),
+            each().map(|x| x as u16).collect(),
+            each().map(|x| x as u32).collect(),
+            bits.to_vec(),
+        )
     }
 
     fn view(&self, ty: &ScalarType, rows: usize, cols: usize) -> View<'_> {
@@ -44,25 +49,47 @@ impl Stored {
 }
 
 fn check(target: &str, name: &str, immediates: &[(&str, i64)], [m, k, n]: [usize; 3], rough: bool) {
-    let (op, instance) = lookup::single(lookup::named(&CATALOGUE.ops, name, target), name, None).unwrap();
-    let given = immediates.iter().map(|(name, code)| (instance.param(name).unwrap(), *code)).collect_vec();
+    let (op, instance) =
+        lookup::single(lookup::named(&CATALOGUE.ops, name, target), name, None).unwrap();
+    let given =
+        immediates.iter().map(|(name, code)| (instance.param(name).unwrap(), *code)).collect_vec();
     let dot = Dot::new(instance, &eval::complete_setting(instance, &given).unwrap()).unwrap();
     let (types, mut rng) = (dot.types(), Rand64::new(7));
-    let [a, b, c] = [(0, m * k), (1, n * k), (2, m * n)].map(|(operand, count)| random(types[operand], count, rough, &mut rng));
-    let (op, stored) = (find(target, &op.name).unwrap(), [&a, &b, &c].map(|bits| Stored::new(bits)));
-    let (va, vb, vc) = (stored[0].view(types[0], m, k), stored[1].view(types[1], n, k).transposed(), stored[2].view(types[2], m, n));
+    let [a, b, c] = [(0, m * k), (1, n * k), (2, m * n)]
+        .map(|(operand, count)| random(types[operand], count, rough, &mut rng));
+    let (op, stored) =
+        (find(target, &op.name).unwrap(), [&a, &b, &c].map(|bits| Stored::new(bits)));
+    let (va, vb, vc) = (
+        stored[0].view(types[0], m, k),
+        stored[1].view(types[1], n, k).transposed(),
+        stored[2].view(types[2], m, n),
+    );
     let product = || match types[3].bits() {
-        16 => matmul::<u16>(op, va, vb, Some(vc), immediates).unwrap().into_iter().map(u64::from).collect_vec(),
-        32 => matmul::<u32>(op, va, vb, Some(vc), immediates).unwrap().into_iter().map(u64::from).collect_vec(),
+        16 => matmul::<u16>(op, va, vb, Some(vc), immediates)
+            .unwrap()
+            .into_iter()
+            .map(u64::from)
+            .collect_vec(),
+        32 => matmul::<u32>(op, va, vb, Some(vc), immediates)
+            .unwrap()
+            .into_iter()
+            .map(u64::from)
+            .collect_vec(),
         _ => matmul::<u64>(op, va, vb, Some(vc), immediates).unwrap(),
     };
     let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     let first = pool(1).install(product);
     for (path, threads) in paths().zip([2, 3, 7, 5]) {
-        assert!(pool(threads).install(|| path.run(product)).unwrap() == first, "{name} on {target}: {path:?}, {threads} threads");
+        assert!(
+            pool(threads).install(|| path.run(product)).unwrap() == first,
+            "{name} on {target}: {path:?}, {threads} threads"
+        );
     }
     for index in (0..m * n).step_by((m * n / 12) | 1) {
-        let (row, col) = (a[index / n * k..][..k].chunks(dot.depth()), b[index % n * k..][..k].chunks(dot.depth()));
+        let (row, col) = (
+            a[index / n * k..][..k].chunks(dot.depth()),
+            b[index % n * k..][..k].chunks(dot.depth()),
+        );
         let expected = row.zip(col).fold(c[index], |c, (a, b)| dot.compute(a, b, c).unwrap());
         assert_eq!(first[index], expected, "{name} on {target}, element {index}");
     }
@@ -99,7 +126,8 @@ fn a_sum_that_overflows_its_lane_is_still_exact() {
     let (a, op) = ([F16(0x3fff); 16], find("sm_90", "__hmma_m16n16k16_mma_f32f32").unwrap());
     let (row, c) = (View::new(&a, 1, 16).unwrap(), View::new(&[1.5_f32], 1, 1).unwrap());
     for path in paths() {
-        let d = path.run(|| matmul::<f32>(op, row, row.transposed(), Some(c), &[])).unwrap().unwrap();
+        let d =
+            path.run(|| matmul::<f32>(op, row, row.transposed(), Some(c), &[])).unwrap().unwrap();
         assert_eq!(f64::from(d[0]), 16.0 * (2047.0_f64 / 1024.0).powi(2) + 1.5, "{path:?}");
     }
 }
@@ -108,15 +136,31 @@ fn a_sum_that_overflows_its_lane_is_still_exact() {
 fn empty_and_mismatched_products() {
     let op = sm_80::HMMA_M16N16K16_MMA_F32F32;
     let view = |rows, cols| View::strided(&[F16(0x3c00)], [rows, cols], [0, 0]).unwrap();
-    let error = |result: Result<Vec<f32>, lanespec_emulator::Error>| result.unwrap_err().to_string();
+    let error =
+        |result: Result<Vec<f32>, lanespec_emulator::Error>| result.unwrap_err().to_string();
     assert_eq!(matmul::<f32>(op, view(2, 0), view(0, 1), None, &[]), Ok(vec![0.0; 2]));
     assert_eq!(matmul::<f32>(op, view(0, 3), view(3, 5), None, &[]), Ok(vec![]));
-    assert!(error(matmul(op, view(2, 3), view(4, 5), None, &[])).contains("cannot multiply 2 by 3 with 4 by 5"));
-    assert!(error(matmul(op, view(1 << 40, 1), view(1, 1 << 40), None, &[])).contains("does not fit in memory"));
-    assert!(error(matmul(sm_80::HMMA_M16N16K16_MMA_F32F16, view(1, 17), view(17, 1), None, &[])).contains("cannot be chained beyond K = 16"));
+    assert!(
+        error(matmul(op, view(2, 3), view(4, 5), None, &[]))
+            .contains("cannot multiply 2 by 3 with 4 by 5")
+    );
+    assert!(
+        error(matmul(op, view(1 << 40, 1), view(1, 1 << 40), None, &[]))
+            .contains("does not fit in memory")
+    );
+    assert!(
+        error(matmul(sm_80::HMMA_M16N16K16_MMA_F32F16, view(1, 17), view(17, 1), None, &[]))
+            .contains("cannot be chained beyond K = 16")
+    );
     let ocp = View::new(&[E4m3(0)], 1, 1).unwrap();
-    assert!(error(matmul(gfx942::MFMA_F32_16X16X32_FP8_FP8, ocp, ocp, None, &[])).contains("has e4m3fnuz for A, not e4m3"));
-    assert!(error(matmul(gfx942::SMFMAC_F32_16X16X64_FP8_FP8, ocp, ocp, None, &[])).contains("is not a dense product"));
+    assert!(
+        error(matmul(gfx942::MFMA_F32_16X16X32_FP8_FP8, ocp, ocp, None, &[]))
+            .contains("has e4m3fnuz for A, not e4m3")
+    );
+    assert!(
+        error(matmul(gfx942::SMFMAC_F32_16X16X64_FP8_FP8, ocp, ocp, None, &[]))
+            .contains("is not a dense product")
+    );
     assert!(View::strided(&[0_u8; 6], [2, 3], [4, 1]).is_err());
 }
 
@@ -150,13 +194,22 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn memory_stays_within_three_times_the_operands_plus_the_result() {
-    for ([m, k, n], threads) in [[512, 512, 512], [16, 16_384, 16], [1024, 64, 1024]].into_iter().cartesian_product([1, 4]) {
+    for ([m, k, n], threads) in
+        [[512, 512, 512], [16, 16_384, 16], [1024, 64, 1024]].into_iter().cartesian_product([1, 4])
+    {
         let (a, b) = (vec![0x38_u8; m * k], vec![0x38_u8; k * n]);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let views = [View::new(&a, m, k).unwrap(), View::new(&b, k, n).unwrap()];
-        let d = pool.install(|| matmul::<f32>(gfx942::MFMA_F32_16X16X32_FP8_FP8, views[0], views[1], None, &[])).unwrap();
+        let d = pool
+            .install(|| {
+                matmul::<f32>(gfx942::MFMA_F32_16X16X32_FP8_FP8, views[0], views[1], None, &[])
+            })
+            .unwrap();
         let (operands, peaks) = (a.len() + b.len(), pool.broadcast(|_| HELD.get().1 as usize));
         assert_eq!(d[0], k as f32 / 4.0);
-        assert!(operands + peaks.iter().sum::<usize>() <= 3 * operands + 4 * d.len(), "{m}x{k}x{n} on {threads}: {peaks:?}");
+        assert!(
+            operands + peaks.iter().sum::<usize>() <= 3 * operands + 4 * d.len(),
+            "{m}x{k}x{n} on {threads}: {peaks:?}"
+        );
     }
 }

@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use std::path::Path;
 
 fn op(name: &str, target: &str) -> (&'static Op, &'static Instance) {
-    let (op, instance) = lookup::single(lookup::named(&CATALOGUE.ops, name, target), name, None).unwrap();
+    let (op, instance) =
+        lookup::single(lookup::named(&CATALOGUE.ops, name, target), name, None).unwrap();
     (find(target, &op.name).unwrap(), instance)
 }
 
@@ -20,7 +21,10 @@ fn op(name: &str, target: &str) -> (&'static Op, &'static Instance) {
 fn lines(file: &Path) -> (Vec<Vec<String>>, bool) {
     let text = std::fs::read_to_string(file).unwrap();
     let data = text.lines().filter(|line| !line.starts_with('#') && !line.is_empty());
-    (data.map(|line| line.split('|').map(|field| field.trim().to_owned()).collect()).collect(), text.contains("# nan: any"))
+    (
+        data.map(|line| line.split('|').map(|field| field.trim().to_owned()).collect()).collect(),
+        text.contains("# nan: any"),
+    )
 }
 
 fn is_nan(ty: &ScalarType, bits: u64) -> bool {
@@ -31,40 +35,68 @@ fn is_nan(ty: &ScalarType, bits: u64) -> bool {
 fn dot_products_match_hardware_and_the_published_model() {
     let Some(folder) = shared("vectors/dot") else { return };
     let table = std::fs::read_to_string(folder.join("ops.tsv")).unwrap();
-    let rows = table.lines().skip(1).map(|row| row.split('\t').collect_tuple().unwrap()).collect_vec();
+    let rows =
+        table.lines().skip(1).map(|row| row.split('\t').collect_tuple().unwrap()).collect_vec();
     assert!(rows.len() > 80);
     rows.into_par_iter().for_each(|(file, name, target)| {
         // tcgen05 has no op, and shares its model with sm_120.
-        let (emulated, instance) = if name == "-" { op("llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e5m2.f32", "sm_120") } else { op(name, target) };
+        let (emulated, instance) = if name == "-" {
+            op("llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e5m2.f32", "sm_120")
+        } else {
+            op(name, target)
+        };
         let setting = eval::complete_setting(instance, &[]).unwrap();
-        let (dot, result) = (Dot::new(instance, &setting).unwrap(), instance.result.as_ref().unwrap());
-        let ((lines, any_nan), form) = (lines(&folder.join(file)), result.forms.get(&setting).unwrap());
+        let (dot, result) =
+            (Dot::new(instance, &setting).unwrap(), instance.result.as_ref().unwrap());
+        let ((lines, any_nan), form) =
+            (lines(&folder.join(file)), result.forms.get(&setting).unwrap());
         assert!(!lines.is_empty());
         for (number, fields) in lines.iter().enumerate() {
-            let (a, b, c) = dot.read(&fields[..3].iter().map(String::as_str).collect_vec(), Notation::Hex).unwrap();
-            let (mut arguments, expected) = (dot.arguments(&a, &b, c).unwrap(), u64::from_str_radix(&fields[3], 16).unwrap());
+            let (a, b, c) = dot
+                .read(&fields[..3].iter().map(String::as_str).collect_vec(), Notation::Hex)
+                .unwrap();
+            let (mut arguments, expected) =
+                (dot.arguments(&a, &b, c).unwrap(), u64::from_str_radix(&fields[3], 16).unwrap());
             // The scalar path computes a whole matrix for each line, so it takes a share of them.
-            for path in paths().filter(|path| *path != lanespec_emulator::Path::Scalar || number % 23 == 0) {
-                let found = registers::read(result, form, &path.run(|| emulate(emulated, &mut arguments)).unwrap().unwrap(), 0);
-                let both_nan = any_nan && is_nan(&form.element, found) && is_nan(&form.element, expected);
-                assert!(found == expected || both_nan, "{file}, vector {number}, {path:?}: {found:x}, not {expected:x}");
+            for path in
+                paths().filter(|path| *path != lanespec_emulator::Path::Scalar || number % 23 == 0)
+            {
+                let found = registers::read(
+                    result,
+                    form,
+                    &path.run(|| emulate(emulated, &mut arguments)).unwrap().unwrap(),
+                    0,
+                );
+                let both_nan =
+                    any_nan && is_nan(&form.element, found) && is_nan(&form.element, expected);
+                assert!(
+                    found == expected || both_nan,
+                    "{file}, vector {number}, {path:?}: {found:x}, not {expected:x}"
+                );
             }
         }
     });
 }
 
 fn check_call(name: &str, target: &str, fields: &[&str]) {
-    let ((emulated, instance), (expected, fields)) = (op(name, target), fields.split_last().unwrap());
-    let found = emulate(emulated, &mut Calls(instance).read(fields, Notation::Hex).unwrap()).unwrap();
+    let ((emulated, instance), (expected, fields)) =
+        (op(name, target), fields.split_last().unwrap());
+    let found =
+        emulate(emulated, &mut Calls(instance).read(fields, Notation::Hex).unwrap()).unwrap();
     let scalar = instance.result.as_ref().unwrap().carrier.scalar();
-    let expected = registers::pack_bits(&Notation::Hex.read_row(scalar, expected).unwrap(), scalar.bits());
+    let expected =
+        registers::pack_bits(&Notation::Hex.read_row(scalar, expected).unwrap(), scalar.bits());
     assert_eq!(found, expected, "{name} on {fields:?}");
 }
 
 #[test]
 fn conversions_match_the_model_and_the_measurements() {
     let Some(folder) = shared("vectors/convert") else { return };
-    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.extension() == Some("txt".as_ref()));
+    let files = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension() == Some("txt".as_ref()));
     let files = files.collect_vec();
     assert_eq!(files.len(), 59);
     for file in files {

@@ -93,7 +93,10 @@ pub fn float_kernel(step: &Function) -> Option<Kernel> {
         .map(|pair| pair.map(Literal::usize_unsuffixed))
         .map(|[low, high]| quote!([#low, #high]));
     let block = Literal::usize_unsuffixed(block);
-    let meets_extremes = formats.iter().any(|own| own.emin() - (own.mantissa_bits as i32) < window::OPERAND.0 || own.emax() >= window::OPERAND.1);
+    let meets_extremes = formats.iter().any(|own| {
+        own.emin() - (own.mantissa_bits as i32) < window::OPERAND.0
+            || own.emax() >= window::OPERAND.1
+    });
     let program = quote! {
         const BLOCK: usize = #block;
         const MEETS_EXTREMES: bool = #meets_extremes;
