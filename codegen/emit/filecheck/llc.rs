@@ -93,11 +93,13 @@ fn traceable<'a>(subject: &Subject<'a>, call: &Call, uses: &[&Use]) -> Vec<Trace
     let like_result = call.arguments.iter().filter(|own| own.ty == call.result);
     let slots = like_result.filter_map(|own| own.param().map(Slot::Param));
     let tied = slots.filter(|slot| uses.iter().all(|used| used.slot != *slot)).exactly_one().ok();
-    traced.extend(tied.zip(result).map(|(slot, home)| Traced {
-        slot,
-        ty: call.result.clone(),
-        home,
-    }));
+    // llc may copy such a pair to any class that the result can be in, and its selectors disagree.
+    let can_move = uses.iter().any(|used| used.slot == Slot::Result && used.classes.len() > 1);
+    match tied.zip(result) {
+        Some(_) if can_move => traced.retain(|own| own.slot != Slot::Result),
+        Some((slot, home)) => traced.push(Traced { slot, ty: call.result.clone(), home }),
+        None => {}
+    }
     traced
 }
 
