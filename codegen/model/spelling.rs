@@ -65,6 +65,8 @@ pub enum Step {
     Assembler,
     /// Refusing an immediate that is not constant, in IR.
     Verifier,
+    /// Refusing an immediate that is not constant, in Clang.
+    Constant,
     /// Refusing an immediate that is out of range, in Clang.
     Range,
 }
@@ -165,12 +167,13 @@ impl Layer {
 }
 
 impl Step {
-    pub const NAMES: [(&str, Self); 6] = [
+    pub const NAMES: [(&str, Self); 7] = [
         ("clang", Self::Clang),
         ("llc", Self::Llc),
         ("global_isel", Self::GlobalIsel),
         ("assembler", Self::Assembler),
         ("verifier", Self::Verifier),
+        ("constant", Self::Constant),
         ("range", Self::Range),
     ];
 }

@@ -137,8 +137,10 @@ impl<'a> Faults<'_, 'a> {
         let Some(&main) = languages.last() else { return };
         let cases = self.sift(&self.subject.cases, Step::Clang, Style::Clang(main), jobs);
         let styles = languages.iter().map(|language| Style::Clang(*language));
-        let errors = [Style::Sema(main), Style::WrongTarget(main), Style::Lowering(main)];
+        let errors = [Style::WrongTarget(main), Style::Lowering(main)];
         jobs.extend(styles.chain(errors).map(|style| (style, cases.clone(), None)));
+        let refused = self.sift(&cases, Step::Constant, Style::Sema(main), jobs);
+        jobs.push((Style::Sema(main), refused, None));
         self.sift(&cases, Step::Range, Style::UncheckedRange(main), jobs);
     }
 
