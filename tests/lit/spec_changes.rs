@@ -79,7 +79,7 @@ fn a_range() {
 #[test]
 fn a_gate_or_a_target() {
     assert_caught("small_mfma", "fp8-insts", "mai-insts", &[CLANG[1]]);
-    assert_caught("small_mfma", "on      gfx942", "on gfx90a", &[CLANG[1], AMDGPU, MC]);
+    assert_caught("small_pattern", "on  gfx803", "on gfx803, gfx1100", &[AMDGPU]);
     assert_caught("small_store", r#""ptx70""#, r#""ptx71""#, &["clang/test/CodeGenCUDA"]);
 }
 

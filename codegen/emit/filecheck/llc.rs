@@ -160,12 +160,17 @@ fn one_call(subject: &Subject, case: &Case, call: &Call, traced: &[Traced], sect
     section.code(format!("  {target}call {}", named_call(subject, call)));
     if let Some(own) = result {
         section.check("CHECK", Match::of(remark(own)).variable("OUT").regex("([^0-9]|$)"));
-        section.code(format!(
-            "  call void {}, \"{}\"({} %out)",
-            inline(own),
-            own.home.kind.class,
-            own.ty
-        ));
+        // While the inputs stay alive, the result cannot take their registers and hide a swap.
+        let named = case
+            .instructions
+            .iter()
+            .flat_map(|own| register_uses(subject, own))
+            .map(|used| used.slot);
+        let read = [Slot::Result].into_iter().chain(named).unique().filter_map(find).collect_vec();
+        let classes = read.iter().map(|own| &own.home.kind.class).join(",");
+        let values =
+            read.iter().map(|own| format!("{} %{}", own.ty, subject.local(own.slot))).join(", ");
+        section.code(format!("  call void {}, \"{classes}\"({values})", inline(own)));
     }
     section.code(if *returned == IrType::Void {
         "  ret void".to_owned()
