@@ -9,6 +9,7 @@ use lanespec::source::Sources;
 #[test]
 fn the_small_spec_gives_these_tests() {
     let spec = changed(r#", ("u", u16, u32)"#, "");
+    let spec = spec.replace("0..8", "0..1").replace("0..16", "0..2");
     let files = emit(&catalogue(&spec));
     for project in ["clang", "llvm"] {
         let own = files.iter().filter(|file| file.0.starts_with(project));

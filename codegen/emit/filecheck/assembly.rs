@@ -134,7 +134,9 @@ pub fn ending(subject: &Subject, instruction: &Instruction) -> String {
 pub fn text(subject: &Subject, instruction: &Instruction, setting: &[i64]) -> Option<String> {
     let tools = &subject.target.toolchain;
     let (mut free, mut names) = (0_usize, HashMap::new());
-    for used in register_uses(subject, instruction).into_iter().unique_by(|used| used.slot) {
+    // In the order of the op's own parameters, so that the text shows their order in the instruction.
+    let uses = register_uses(subject, instruction).into_iter().unique_by(|used| used.slot);
+    for used in uses.sorted_by_key(|used| used.slot) {
         let (home, length) = (*homes(tools, used).first()?, elements(&used.ty).1);
         let mut take = |_| {
             // Some chips want a run of registers to be aligned.

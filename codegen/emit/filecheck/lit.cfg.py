@@ -42,7 +42,7 @@ config.environment["FILECHECK_OPTS"] = os.environ.get("FILECHECK_OPTS", "")
 clang = shlex.quote(os.path.join(folders[0], "clang"))
 config.substitutions.append(("%clang_cc1", f"{clang} -cc1 -nostdsysteminc"))
 # lit does not quote paths, and ours may have spaces.
-config.substitutions.append((r"(%[st]\b\S*)", r'"\1"'))
+config.substitutions.append((r"(?=%[st]\b)|(?<=%[st])\b", '"'))
 
 # `lanespec test` has asked these questions already, and passes the answer.
 backends = lit_config.params.get("backends")

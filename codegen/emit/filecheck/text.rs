@@ -148,9 +148,18 @@ pub fn escaped(text: &str) -> String {
 pub fn any_of(choices: impl IntoIterator<Item = String>) -> String {
     let (empty, choices): (Vec<_>, Vec<_>) =
         choices.into_iter().unique().partition(String::is_empty);
+    fn after_letter(choice: &impl AsRef<str>) -> Option<&str> {
+        choice.as_ref().strip_prefix(|first: char| first.is_ascii_alphabetic())
+    }
     match (&choices[..], empty.is_empty()) {
         ([], _) => String::new(),
         ([only], true) => only.clone(),
+        (_, true)
+            if let Ok(rest) = choices.iter().map(after_letter).all_equal_value()
+                && let Some(rest) = rest =>
+        {
+            format!("[{}]{rest}", choices.iter().map(|own| &own[..1]).format(""))
+        }
         (_, is_required) => {
             format!("({}){}", choices.join("|"), if is_required { "" } else { "?" })
         }
