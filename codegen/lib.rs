@@ -15,6 +15,7 @@ pub mod llvm;
 pub mod load;
 pub mod lookup;
 pub mod model;
+pub mod mutate;
 #[path = "../runtime/number/mod.rs"]
 pub mod number;
 pub mod output;

@@ -78,6 +78,13 @@ impl Sources {
         Self { files }
     }
 
+    /// A copy in which `span` has other text.
+    pub fn edited(&self, span: Span, replacement: &str) -> Self {
+        let mut copy = self.clone();
+        copy.files[span.file.0].text.replace_range(span.range(), replacement);
+        copy
+    }
+
     pub fn files(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
         self.files.iter().enumerate().map(|(index, file)| (FileId(index), file))
     }

@@ -50,6 +50,8 @@ pub struct Selection {
     pub only: Option<GlobSet>,
     /// Keep the ops that have this name: their own, or a builtin's, intrinsic's or instruction's.
     pub name: Option<String>,
+    /// Keep the ops that have one of these as their own name.
+    pub ops: Option<Vec<String>>,
     /// Keep the ops of this chip, and only on it.
     pub target: Option<String>,
     /// Whether to run the examples too.

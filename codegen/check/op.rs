@@ -51,6 +51,9 @@ impl<'a> Checker<'a> {
     /// The members that a selection keeps.
     pub fn select(&mut self, selection: &Selection) -> Vec<Rc<Member<'a>>> {
         let (mut members, target) = (self.items.ops.clone(), selection.target.as_deref());
+        if let Some(names) = &selection.ops {
+            members.retain(|member| names.iter().any(|name| **name == *member.name));
+        }
         if let Some(wanted) = &selection.name {
             match members.iter().find(|member| member.name.eq_ignore_ascii_case(wanted)) {
                 Some(own) => members = vec![own.clone()],

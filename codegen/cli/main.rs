@@ -12,6 +12,7 @@ mod generate;
 mod layout;
 mod list;
 mod lsp;
+mod mutate;
 mod new;
 mod op;
 mod run;
@@ -58,6 +59,7 @@ commands! {
     Check(check),
     Gen(generate),
     Test(test),
+    Mutate(mutate),
     List(list),
     Show(show),
     Run(run),

@@ -50,7 +50,7 @@ impl Args {
             counted(tests.len(), "test"),
             counted(support.tested.len(), "op")
         );
-        let mut progress = Progress::new(tests.len());
+        let progress = Progress::new(tests.len());
         let verdicts = llvm.run_tests(&tests, &folder, &mut || progress.advance())?;
         drop(progress);
 
@@ -168,7 +168,7 @@ impl Progress {
         Self(ProgressBar::new(length as u64).with_style(style.expect("a valid template")))
     }
 
-    pub fn advance(&mut self) {
+    pub fn advance(&self) {
         self.0.inc(1);
         let (done, length) = (self.0.position(), self.0.length().unwrap_or(0));
         if self.0.is_hidden() && length >= 100 && done % (length / 10) == 0 {

@@ -1,15 +1,19 @@
 //! Every row of the layout index, on every chip that it speaks for.
 
+use crate::mutation::Fact;
 use crate::{CATALOGUE, common, op, read, table};
 use itertools::{Itertools, iproduct};
 use lanespec::lookup;
-use lanespec::model::{Level, Shape};
+use lanespec::model::{Instance, Level, Shape};
 use lanespec::places::{Placement, Spot};
 use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 
 type Row<'a> = HashMap<&'a str, &'a str>;
 
 /// One operand of one op that a row describes.
+#[derive(Clone)]
 struct Subject {
     name: String,
     operand: String,
@@ -131,35 +135,54 @@ fn nvidia_subjects(row: &Row) -> Vec<Subject> {
     }
 }
 
-fn assert_placed(subject: &Subject, chip: &str, row: &Row, map: &Map) {
-    let wave = row["wave"].parse().ok();
-    let (instance, setting) = op(&subject.name, chip, wave, &subject.immediates);
-    let place = format!("{} of {} on {chip}, for {row:?}", subject.operand, subject.name);
-    let placement = Placement::named(instance, &setting, Some(&subject.operand)).expect(&place);
-    assert_eq!((placement.shape, placement.width()), (map.shape, map.width), "{place}");
-    let shift = subject.index_set * placement.layout.slots * placement.element.bits() as usize;
-    let found = placement.spots().map(|spot| Spot { bit: spot.bit + shift, ..spot }).sorted();
-    assert_eq!(found.len(), map.spots.len(), "the number of places of {place}");
-    for (found, wanted) in found.zip(&map.spots) {
-        assert_eq!(found, *wanted, "{place}");
+fn is_placed(instance: &Instance, subject: &Subject, map: &Map) -> bool {
+    let setting = lookup::setting(instance, &subject.name, &subject.immediates).ok();
+    let placement =
+        setting.and_then(|own| Placement::named(instance, &own, Some(&subject.operand)).ok());
+    placement.is_some_and(|placement| {
+        let shift = subject.index_set * placement.layout.slots * placement.element.bits() as usize;
+        let found = placement.spots().map(|spot| Spot { bit: spot.bit + shift, ..spot }).sorted();
+        (placement.shape, placement.width()) == (map.shape, map.width)
+            && found.as_slice() == map.spots
+    })
+}
+
+/// What each row of the index says, of each op and chip that it speaks for.
+pub fn facts(folder: &Path) -> Vec<Fact> {
+    let (index, mut maps, mut facts) =
+        (read(&folder.join("index.tsv")), HashMap::new(), Vec::new());
+    for row in table(&index) {
+        let map = maps
+            .entry(row["map"])
+            .or_insert_with(|| Arc::new(parse_map(&read(&folder.join(row["map"])))));
+        let subjects =
+            if row["arch"].starts_with("gfx") { amd_subjects(&row) } else { nvidia_subjects(&row) };
+        let cases = iproduct!(subjects, chips(&row)).collect_vec();
+        assert!(!cases.is_empty(), "nothing was compared with {row:?}");
+        facts.extend(cases.into_iter().map(|(subject, chip)| {
+            let map = map.clone();
+            Fact {
+                name: subject.name.clone(),
+                chip: chip.to_owned(),
+                wave: row["wave"].parse().ok(),
+                source: format!("{} in {row:?}", subject.operand),
+                holds: Box::new(move |instance| is_placed(instance, &subject, &map)),
+            }
+        }));
     }
-    assert!(instance.layout_evidence.level() > Level::Assumed, "{place} is only assumed");
+    facts
 }
 
 #[test]
 fn every_map_matches() {
     let Some(folder) = common::shared("vectors/layout") else { return };
-    let (index, mut maps) = (read(&folder.join("index.tsv")), HashMap::new());
-    for row in table(&index) {
-        let map =
-            maps.entry(row["map"]).or_insert_with(|| parse_map(&read(&folder.join(row["map"]))));
-        let subjects =
-            if row["arch"].starts_with("gfx") { amd_subjects(&row) } else { nvidia_subjects(&row) };
-        let cases = iproduct!(&subjects, chips(&row)).collect_vec();
-        assert!(!cases.is_empty(), "nothing was compared with {row:?}");
-        for (subject, chip) in cases {
-            assert_placed(subject, chip, &row, map);
-        }
+    for Fact { name, chip, wave, source, holds } in facts(&folder) {
+        let (instance, _) = op(&name, &chip, wave, &[]);
+        assert!(holds(instance), "{name} on {chip} differs from {source}; see `lanespec layout`");
+        assert!(
+            instance.layout_evidence.level() > Level::Assumed,
+            "{name} on {chip} is only assumed"
+        );
     }
 }
 

@@ -8,6 +8,7 @@ mod dot;
 mod formats;
 mod inventory;
 mod layout;
+mod mutation;
 mod rules;
 
 use lanespec::check::{Selection, check};

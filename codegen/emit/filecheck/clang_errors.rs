@@ -73,7 +73,7 @@ pub fn wrong_arguments(subject: &Subject, language: Language) -> Section {
         let not_constant =
             subject.instance.immediates().filter(|own| own.1.is_constant()).map(|own| Refusal {
                 call: replacing(caller, Slot::Param(own.0), "variable_"),
-                message: "must be a constant integer".to_owned(),
+                message: "{{constant integer|integer constant}}".to_owned(),
             });
         let beyond =
             subject.beyond(Layer::Clang).filter_map(|own| out_of_range(caller, own.0, &own.1));

@@ -1,0 +1,70 @@
+//! `lanespec mutate`
+
+use crate::failure::counted;
+use crate::test::Progress;
+use crate::{Failure, Outcome, Spec};
+use anstream::eprintln;
+use lanespec::check::Selection;
+use lanespec::emit::filecheck;
+use lanespec::llvm::Llvm;
+use lanespec::mutate::{self, Fate, Judge, Score};
+use std::io::Write;
+use std::path::PathBuf;
+
+/// Change the spec in small ways, and list the changes that no example or lit test catches
+#[derive(clap::Args)]
+pub struct Args {
+    /// An install prefix or a build directory [default: $LANESPEC_LLVM, else the one installed]
+    #[arg(long, value_name = "DIR")]
+    llvm: Option<PathBuf>,
+    /// Try only so many mutants, drawn at random
+    #[arg(long, value_name = "N")]
+    sample: Option<usize>,
+    /// The seed of that draw
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "sample")]
+    seed: u64,
+}
+
+impl Args {
+    pub fn run(self, spec: &Spec) -> Outcome {
+        let (sources, llvm) = (spec.sources()?, Llvm::find(self.llvm.as_deref())?);
+        let catalogue =
+            spec.check(&sources, Selection { run_examples: true, ..Selection::default() })?;
+        let all = mutate::mutants(&sources, &catalogue);
+        let mutants = mutate::sample(all, self.sample.unwrap_or(usize::MAX), self.seed);
+        eprintln!(
+            "trying {} of {} under {llvm}",
+            counted(mutants.len(), "mutant"),
+            counted(catalogue.ops.len(), "op")
+        );
+        let judge =
+            Judge { sources: &sources, catalogue: &catalogue, llvm: &llvm, vectors: &|_| true };
+        // A test that fails already would seem to catch every mutant.
+        let mutated =
+            catalogue.ops.iter().filter(|op| mutants.iter().any(|own| own.ops.contains(&op.name)));
+        let mutated: Vec<_> = mutated.map(filecheck::on_all_targets).collect();
+        if !judge.passes(&filecheck::suite(&mutated, llvm.version))? {
+            return Err(Failure::Failed(
+                "the ops must first pass `lanespec test --strict`".to_owned(),
+            ));
+        }
+        let progress = Progress::new(mutants.len());
+        let fates = judge.run(&mutants, &|| progress.advance())?;
+        drop(progress);
+        let survivors: Vec<_> =
+            mutants.iter().zip(&fates).filter(|own| *own.1 == Fate::Survived).collect();
+        let mut out = std::io::stdout().lock();
+        let lines = survivors
+            .iter()
+            .map(|own| format!("survived: {} {}", own.0.place(&sources), own.0.describe(&sources)));
+        let printed =
+            lines.chain([Score(&fates).to_string()]).try_for_each(|line| writeln!(out, "{line}"));
+        match survivors.len() {
+            0 => Ok(printed?),
+            count => Err(Failure::Failed(format!(
+                "{} survived; an example can catch each that matters",
+                counted(count, "mutant")
+            ))),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Mutants of the catalogue, held against its examples, its lit tests and the reference material.
+
+use crate::{CATALOGUE, common, layout, read, table};
+use itertools::Itertools;
+use lanespec::check::{Selection, check};
+use lanespec::llvm::Llvm;
+use lanespec::lookup;
+use lanespec::model::{Instance, Op};
+use lanespec::mutate::{self, Fate, Judge, Score};
+use lanespec::vectors::{self, Calls, Dot, Notation, Subject};
+use std::collections::HashMap;
+use std::path::Path;
+
+/// Survivors among the five first families, each with the reason why nothing can tell it apart.
+const EQUIVALENT: &[(&str, &str)] = &[];
+
+/// Something that the reference material says of one op on one chip.
+pub struct Fact {
+    pub name: String,
+    pub chip: String,
+    pub wave: Option<usize>,
+    pub source: String,
+    pub holds: Box<dyn Fn(&Instance) -> bool + Sync>,
+}
+
+fn passes(subject: &dyn Subject, text: &str) -> bool {
+    // A mutant mostly fails at once.
+    let start = text.lines().take(40).join("\n");
+    [&start, text].iter().all(|lines| {
+        let tally =
+            vectors::compare(subject, Notation::Hex, lines.as_bytes(), &mut std::io::sink());
+        tally.is_ok_and(|tally| tally.failed == 0)
+    })
+}
+
+fn facts(folder: &Path) -> Vec<Fact> {
+    let mut facts = layout::facts(&folder.join("layout"));
+    let mut add = |name: &str, chip: &str, holds| {
+        facts.push(Fact {
+            name: name.into(),
+            chip: chip.into(),
+            wave: None,
+            source: "its vectors".into(),
+            holds,
+        })
+    };
+    for row in table(&read(&folder.join("dot/ops.tsv"))).into_iter().filter(|row| row["op"] != "-")
+    {
+        let (text, name) = (read(&folder.join("dot").join(row["file"])), row["op"].to_owned());
+        let holds = move |op: &Instance| {
+            lookup::setting(op, &name, &[])
+                .is_ok_and(|setting| Dot::new(op, &setting).is_ok_and(|dot| passes(&dot, &text)))
+        };
+        add(row["op"], row["target"], Box::new(holds));
+    }
+    let paths = folder.join("convert").read_dir().unwrap().flatten().map(|file| file.path());
+    for text in
+        paths.filter(|path| path.extension() == Some("txt".as_ref())).map(|path| read(&path))
+    {
+        let title = text.splitn(5, [' ', ',']).map(str::to_owned).collect_vec();
+        add(&title[1], &title[3], Box::new(move |op| passes(&Calls(op), &text)));
+    }
+    facts
+}
+
+/// The survivors among so many mutants of these ops, or of all.
+fn survivors(ops: Option<Vec<String>>, count: usize) -> Option<Vec<String>> {
+    let folder = common::shared("vectors")?;
+    let llvm = Llvm::installed(22).or_else(|| {
+        common::skip("LLVM 22 is not installed");
+        None
+    })?;
+    let sources = lanespec::load::spec(&[common::root().join("spec")]).unwrap();
+    let catalogue = check(&sources, &Selection { ops, ..Selection::default() }).unwrap();
+    let mut by_op = HashMap::<&str, Vec<Fact>>::new();
+    for fact in facts(&folder) {
+        let found = lookup::single(
+            lookup::named(&CATALOGUE.ops, &fact.name, &fact.chip),
+            &fact.name,
+            fact.wave,
+        );
+        by_op.entry(&found.unwrap().0.name).or_default().push(fact);
+    }
+    let agree = |ops: &[Op]| {
+        ops.iter().all(|op| {
+            by_op
+                .get(&*op.name)
+                .into_iter()
+                .flatten()
+                .all(|fact| (fact.holds)(op.on(&fact.chip).unwrap()))
+        })
+    };
+    let all = mutate::mutants(&sources, &catalogue);
+    println!("{} ops have {} mutants", catalogue.ops.len(), all.len());
+    let mutants = mutate::sample(all, count, 1);
+    let judge = Judge { sources: &sources, catalogue: &catalogue, llvm: &llvm, vectors: &agree };
+    let fates = judge.run(&mutants, &|| {}).unwrap();
+    let survivors =
+        mutants.iter().zip(&fates).filter(|own| *own.1 == Fate::Survived).map(|own| own.0);
+    let survivors =
+        survivors.inspect(|own| println!("{} {}", own.place(&sources), own.describe(&sources)));
+    let survivors = survivors.map(|own| own.describe(&sources)).collect();
+    println!("{}", Score(&fates));
+    Some(survivors)
+}
+
+/// The ops of the inventory's `seed` rows, and SDWA's, which has no rows.
+fn first_families() -> Option<Vec<String>> {
+    let text = read(&common::shared("llvm/inventory.tsv")?);
+    let seeds = table(&text)
+        .into_iter()
+        .filter(|row| row["tier"] == "seed")
+        .map(|row| row["name"])
+        .collect_vec();
+    let is_first = |op: &&Op| {
+        op.origin.file.contains("sdwa")
+            || op.instances[0].1.spelling.names().iter().any(|name| seeds.contains(name))
+    };
+    Some(CATALOGUE.ops.iter().filter(is_first).map(|op| op.name.clone()).collect())
+}
+
+fn assert_only_equivalents_survive(count: usize) {
+    let Some(mut left) = first_families().and_then(|ops| survivors(Some(ops), count)) else {
+        return;
+    };
+    left.retain(|own| EQUIVALENT.iter().all(|known| known.0 != own));
+    assert!(left.is_empty(), "nothing catches:\n{}", left.join("\n"));
+}
+
+#[test]
+fn a_sample_of_the_first_families_mutants_is_caught() {
+    assert_only_equivalents_survive(16);
+}
+
+#[test]
+#[ignore = "takes minutes; docs/tests.md has the result"]
+fn all_of_the_first_families_mutants_are_caught() {
+    assert_only_equivalents_survive(usize::MAX);
+}
+
+#[test]
+#[ignore = "takes minutes; docs/tests.md has the result"]
+fn most_of_the_catalogues_mutants_are_caught() {
+    let count = std::env::var("LANESPEC_MUTANTS").map_or(100, |own| own.parse().unwrap());
+    assert!(survivors(None, count).is_none_or(|left| left.len() < count / 4));
+}
