@@ -113,24 +113,17 @@ impl Judge<'_> {
         if ops.len() != names.len() {
             return Ok(Fate::Check);
         }
-        let (redefined, alike): (Vec<_>, Vec<_>) =
-            ops.into_iter().partition(|op| meaning(op) != meaning(originals[&*op.name]));
-        if !redefined.is_empty() && !(self.vectors)(&redefined) {
+        let is_respelt =
+            |op: &Op| suite_text(op, self.llvm) != suite_text(originals[&*op.name], self.llvm);
+        let is_changed = |op: &Op| meaning(op) != meaning(originals[&*op.name]) || is_respelt(op);
+        let changed = ops.into_iter().filter(is_changed).collect_vec();
+        if changed.is_empty() {
+            return Ok(Fate::NoEffect);
+        }
+        if !(self.vectors)(&changed) {
             return Ok(Fate::Vectors);
         }
-        let is_redefined = !redefined.is_empty();
-        let texts = |op| {
-            filecheck::suite(&[filecheck::on_all_targets(op)], self.llvm.version)
-                .into_iter()
-                .map(|test| test.text)
-                .collect_vec()
-        };
-        let all = redefined.into_iter().chain(alike).collect_vec();
-        let respelt =
-            all.iter().filter(|op| texts(op) != texts(originals[&*op.name])).collect_vec();
-        if respelt.is_empty() {
-            return Ok(if is_redefined { Fate::Survived } else { Fate::NoEffect });
-        }
+        let respelt = changed.iter().filter(|op| is_respelt(op)).collect_vec();
         let before = filecheck::suite(
             &respelt.iter().map(|op| filecheck::on_all_targets(originals[&*op.name])).collect_vec(),
             self.llvm.version,
@@ -150,6 +143,13 @@ impl Judge<'_> {
         let verdicts = self.llvm.run_tests(tests, folder.path(), &mut || {})?;
         Ok(verdicts.iter().all(|own| matches!(own, Verdict::Passed | Verdict::Expected)))
     }
+}
+
+fn suite_text(op: &Op, llvm: &Llvm) -> Vec<String> {
+    filecheck::suite(&[filecheck::on_all_targets(op)], llvm.version)
+        .into_iter()
+        .map(|test| test.text)
+        .collect()
 }
 
 /// A digest of what an op takes and computes on each of its targets.

@@ -10,6 +10,7 @@ mod inventory;
 mod layout;
 mod mutation;
 mod rules;
+mod sdwa;
 
 use lanespec::check::{Selection, check};
 use lanespec::lookup;

@@ -1,6 +1,6 @@
 //! Mutants of the catalogue, held against its examples, its lit tests and the reference material.
 
-use crate::{CATALOGUE, common, layout, read, table};
+use crate::{CATALOGUE, common, layout, read, sdwa, table};
 use itertools::Itertools;
 use lanespec::check::{Selection, check};
 use lanespec::llvm::Llvm;
@@ -82,13 +82,14 @@ fn survivors(ops: Option<Vec<String>>, count: usize) -> Option<Vec<String>> {
         by_op.entry(&found.unwrap().0.name).or_default().push(fact);
     }
     let agree = |ops: &[Op]| {
-        ops.iter().all(|op| {
-            by_op
-                .get(&*op.name)
-                .into_iter()
-                .flatten()
-                .all(|fact| (fact.holds)(op.on(&fact.chip).unwrap()))
-        })
+        ops.iter().all(|op| !sdwa::is_sdwa(op) || sdwa::has_its_fields(op, &llvm))
+            && ops.iter().all(|op| {
+                by_op
+                    .get(&*op.name)
+                    .into_iter()
+                    .flatten()
+                    .all(|fact| (fact.holds)(op.on(&fact.chip).unwrap()))
+            })
     };
     let all = mutate::mutants(&sources, &catalogue);
     println!("{} ops have {} mutants", catalogue.ops.len(), all.len());

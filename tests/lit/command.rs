@@ -173,3 +173,21 @@ fn keep_leaves_the_suite_and_overwrites_nothing() {
     assert!(folder.path().join("llvm/test/CodeGen/AMDGPU/small-gfx803.ll").is_file());
     run(SMALL, &arguments, &llvm.root).assert(2, &["is not empty"]);
 }
+
+#[test]
+fn mutate_lists_what_an_example_would_catch() {
+    let Some(llvm) = installed(22) else { return };
+    let spec = |example: &str| {
+        let meaning = "ret saturate(a + b, i16) by langref";
+        format!(
+            "op sum(a: <2 x i8>, b: <2 x i16>) -> <2 x i16> {{\n  on gfx942\n  {meaning}\n  {example}\n}}"
+        )
+    };
+    let weak = run(&spec("example a: 1, b: 2, out: 3"), &["mutate"], &llvm.root);
+    weak.assert(
+        1,
+        &["survived: small.lane:3 in sum: `saturate(a + b, i16)` -> `wrap(a + b, i16)`"],
+    );
+    let strong = spec("example a: -1, b: i16.min, out: i16.min");
+    run(&strong, &["mutate"], &llvm.root).assert(0, &[" 0 survived"]);
+}

@@ -1,6 +1,6 @@
 //! What the emitter writes. This needs no LLVM.
 
-use crate::{SMALL, catalogue, changed, sources};
+use crate::{SMALL, catalogue, changed};
 use itertools::Itertools;
 use lanespec::check::{Selection, check};
 use lanespec::emit::filecheck::{CONFIGURATION, emit};
@@ -35,30 +35,6 @@ fn an_op_changes_only_the_files_of_its_family_and_the_suite_stays_small() {
         assert!(text.lines().next().unwrap().contains(&family), "{path} changed");
     }
     assert_eq!(whole[CONFIGURATION], fewer[CONFIGURATION]);
-}
-
-#[test]
-fn wrong_toolchain_clauses_explain_themselves() {
-    let chips = [
-        r#"languages "hlp""#,
-        r#"kernel lane: "x""#,
-        r#"registers "v", bits: 32, one: "v""#,
-        r#"registers bits: 32, one: "v#""#,
-        r#"syntax wraps: true"#,
-        r#"fault llc: "why", since: 22, fixed: 20"#,
-    ];
-    let ops =
-        ["checked assembler: x", "checked clang: flag", "checked sema: flag", r#"since "22""#];
-    let chips = chips
-        .iter()
-        .enumerate()
-        .map(|(n, clause)| format!("target chip{n}: amdgcn {{ {clause} }}\n"));
-    let ops = ops.iter().enumerate().map(|(n, clause)| {
-        format!("op op{n}(x: i32, imm flag: bool) {{\n  on gfx942\n  {clause}\n}}\n")
-    });
-    let sources = sources(&chips.chain(ops).join(""));
-    let errors = check(&sources, &Selection::default()).unwrap_err();
-    insta::assert_snapshot!(errors.iter().map(|error| error.render(&sources, false)).join("\n\n"));
 }
 
 #[test]

@@ -161,11 +161,13 @@ fn one_call(subject: &Subject, case: &Case, call: &Call, traced: &[Traced], sect
     if let Some(own) = result {
         section.check("CHECK", Match::of(remark(own)).variable("OUT").regex("([^0-9]|$)"));
         // While the inputs stay alive, the result cannot take their registers and hide a swap.
+        // One that the op keeps a part of must give them up.
         let named = case
             .instructions
             .iter()
             .flat_map(|own| register_uses(subject, own))
             .map(|used| used.slot);
+        let named = named.filter(|slot| Some(*slot) != subject.instance.keep.map(Slot::Param));
         let read = [Slot::Result].into_iter().chain(named).unique().filter_map(find).collect_vec();
         let classes = read.iter().map(|own| &own.home.kind.class).join(",");
         let values =
