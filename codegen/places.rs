@@ -16,7 +16,7 @@ pub struct Placement<'a> {
     /// Whether several columns therefore show the first place of the group that they share.
     pub is_sparse: bool,
     pub(crate) operand: &'a Operand,
-    pub(crate) layout: &'a Layout,
+    pub layout: &'a Layout,
     /// By column of `shape`, the layout's column.
     columns: Vec<usize>,
 }
