@@ -1,6 +1,6 @@
 //! Every op, on every path, against the interpreter on seeded inputs.
 
-use super::{CATALOGUE, emulate, paths};
+use super::{BUILT_IN, CATALOGUE, Emulate, UNUSUAL, catalogue, paths};
 use itertools::Itertools;
 use lanespec::eval::{self, Argument, Evaluation, registers};
 use lanespec::model::graph::Prim;
@@ -36,15 +36,22 @@ fn steps(instance: &Instance) -> Vec<usize> {
         .collect()
 }
 
-fn compare(op: &Op, instance: &Instance, target: &Target, seed: u64, calls: usize, paths: &[Path]) {
-    let emulated = find(&target.name, &op.name).unwrap();
+fn compare(
+    emulate: Emulate,
+    op: &Op,
+    instance: &Instance,
+    target: &Target,
+    seed: u64,
+    calls: usize,
+    paths: &[Path],
+) {
     let mut samples = Samples::new(instance, &[], seed).unwrap();
     for call in 0..calls {
         let arguments = samples.call().unwrap();
         let context = format!("{} on {}, seed {seed}, call {call}", op.name, target.name);
         let outcomes = paths.iter().map(|path| {
             let mut arguments = arguments.clone();
-            let result = path.run(|| emulate(emulated, &mut arguments)).unwrap();
+            let result = emulate(&target.name, &op.name, *path, &mut arguments);
             (result.unwrap_or_else(|error| panic!("{context}: {error}")), arguments)
         });
         let outcomes = outcomes.collect_vec();
@@ -93,7 +100,7 @@ fn every_op_agrees_with_the_interpreter() {
     let vector_paths = paths().filter(|path| *path != Path::Scalar).collect_vec();
     behaviours().into_par_iter().for_each(|(op, instance, target)| {
         let calls = if instance.is_wave_op() { KINDS } else { 20 * KINDS };
-        compare(op, instance, target, 1, calls, &vector_paths);
+        compare(BUILT_IN, op, instance, target, 1, calls, &vector_paths);
     });
 }
 
@@ -105,7 +112,15 @@ fn every_kernel_agrees_with_exact_arithmetic() {
     let distinct = with_steps.unique_by(|own| steps(own.1)).collect_vec();
     assert!(distinct.len() > 50);
     distinct.into_par_iter().for_each(|(op, instance, target)| {
-        compare(op, instance, target, 2, rounds * KINDS, &paths().collect_vec())
+        compare(BUILT_IN, op, instance, target, 2, rounds * KINDS, &paths().collect_vec())
+    });
+}
+
+#[test]
+fn a_users_models_and_names_work_as_the_catalogues_do() {
+    catalogue("tests/emulator/unusual.lane").ops.par_iter().for_each(|op| {
+        let (target, instance) = &op.instances[0];
+        compare(UNUSUAL, op, instance, target, 3, 40 * KINDS, &paths().collect_vec());
     });
 }
 

@@ -11,30 +11,47 @@ mod vectors;
 use lanespec::check::{Selection, check};
 use lanespec::eval::Argument;
 use lanespec::model::Catalogue;
-use lanespec_emulator::{Arg, Error, Op, Path};
+use lanespec_emulator::Path;
 use std::sync::LazyLock;
 
-static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    let sources =
-        lanespec::load::spec(&[common::root().join("spec")]).expect("the spec is readable");
+include!(concat!(env!("OUT_DIR"), "/emulator/module.rs"));
+
+static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| catalogue("spec"));
+
+fn catalogue(path: &str) -> Catalogue {
+    let sources = lanespec::load::spec(&[common::root().join(path)]).expect("the spec is readable");
     check(&sources, &Selection::default()).expect("the spec has no errors")
-});
+}
 
 /// The paths that this CPU can take.
 fn paths() -> impl Iterator<Item = Path> {
     Path::ALL.into_iter().filter(|path| path.is_available())
 }
 
-/// Calls the emulator with the interpreter's arguments.
-fn emulate(op: &Op, arguments: &mut [Argument]) -> Result<Vec<u8>, Error> {
-    let args = arguments.iter_mut().map(|argument| match argument {
-        Argument::Register(bytes) => Arg::Register(bytes),
-        Argument::Immediate(code) => Arg::Immediate(*code),
-        Argument::Memory { bytes, lane_offsets } => match lane_offsets.is_empty() {
-            true => Arg::MemoryMut(bytes),
-            false => Arg::LaneMemory(bytes, lane_offsets),
-        },
-    });
-    let mut out = vec![0xaa; op.result.map_or(0, |result| result.bytes())];
-    op.call(&mut args.collect::<Vec<_>>(), &mut out).map(|()| out)
+/// Calls an op of an emulator on one of its paths, with the interpreter's arguments.
+type Emulate = fn(&str, &str, Path, &mut [Argument]) -> Result<Vec<u8>, String>;
+
+/// Two generated emulators have the same interface but share no types.
+macro_rules! emulate_with {
+    ($emulator:ident) => {
+        |target, name, path, arguments| {
+            use $emulator::Arg;
+            let op = $emulator::find(target, name).map_err(|error| error.to_string())?;
+            let args = arguments.iter_mut().map(|argument| match argument {
+                Argument::Register(bytes) => Arg::Register(bytes),
+                Argument::Immediate(code) => Arg::Immediate(*code),
+                Argument::Memory { bytes, lane_offsets } => match lane_offsets.is_empty() {
+                    true => Arg::MemoryMut(bytes),
+                    false => Arg::LaneMemory(bytes, lane_offsets),
+                },
+            });
+            let mut out = vec![0xaa; op.result.map_or(0, |result| result.bytes())];
+            let path = $emulator::Path::ALL[path as usize];
+            let outcome = path.run(|| op.call(&mut args.collect::<Vec<_>>(), &mut out)).flatten();
+            outcome.map(|()| out).map_err(|error| error.to_string())
+        }
+    };
 }
+
+const BUILT_IN: Emulate = emulate_with!(lanespec_emulator);
+const UNUSUAL: Emulate = emulate_with!(emulator);

@@ -1,20 +1,19 @@
 //! The reference vectors, through the generated crate on every path.
 
 use super::common::shared;
-use super::{CATALOGUE, emulate, paths};
+use super::{BUILT_IN, CATALOGUE, paths};
 use itertools::Itertools;
 use lanespec::eval::{self, registers};
 use lanespec::lookup;
 use lanespec::model::{Instance, ScalarType};
 use lanespec::vectors::{Calls, Dot, Notation};
-use lanespec_emulator::{Op, find};
 use rayon::prelude::*;
 use std::path::Path;
 
-fn op(name: &str, target: &str) -> (&'static Op, &'static Instance) {
+fn op(name: &str, target: &str) -> (&'static str, &'static Instance) {
     let (op, instance) =
         lookup::single(lookup::named(&CATALOGUE.ops, name, target), name, None).unwrap();
-    (find(target, &op.name).unwrap(), instance)
+    (&op.name, instance)
 }
 
 /// The fields of each line, and whether any NaN matches any other.
@@ -40,11 +39,12 @@ fn dot_products_match_hardware_and_the_published_model() {
     assert!(rows.len() > 80);
     rows.into_par_iter().for_each(|(file, name, target)| {
         // tcgen05 has no op, and shares its model with sm_120.
-        let (emulated, instance) = if name == "-" {
-            op("llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e5m2.f32", "sm_120")
+        let (name, target) = if name == "-" {
+            ("llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e5m2.f32", "sm_120")
         } else {
-            op(name, target)
+            (name, target)
         };
+        let (name, instance) = op(name, target);
         let setting = eval::complete_setting(instance, &[]).unwrap();
         let (dot, result) =
             (Dot::new(instance, &setting).unwrap(), instance.result.as_ref().unwrap());
@@ -64,7 +64,7 @@ fn dot_products_match_hardware_and_the_published_model() {
                 let found = registers::read(
                     result,
                     form,
-                    &path.run(|| emulate(emulated, &mut arguments)).unwrap().unwrap(),
+                    &BUILT_IN(target, name, path, &mut arguments).unwrap(),
                     0,
                 );
                 let both_nan =
@@ -79,10 +79,14 @@ fn dot_products_match_hardware_and_the_published_model() {
 }
 
 fn check_call(name: &str, target: &str, fields: &[&str]) {
-    let ((emulated, instance), (expected, fields)) =
-        (op(name, target), fields.split_last().unwrap());
-    let found =
-        emulate(emulated, &mut Calls(instance).read(fields, Notation::Hex).unwrap()).unwrap();
+    let ((name, instance), (expected, fields)) = (op(name, target), fields.split_last().unwrap());
+    let found = BUILT_IN(
+        target,
+        name,
+        lanespec_emulator::Path::current(),
+        &mut Calls(instance).read(fields, Notation::Hex).unwrap(),
+    )
+    .unwrap();
     let scalar = instance.result.as_ref().unwrap().carrier.scalar();
     let expected =
         registers::pack_bits(&Notation::Hex.read_row(scalar, expected).unwrap(), scalar.bits());
