@@ -8,6 +8,8 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/lanespec
+# All packages share their dependencies' builds.
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
 
 say() { printf '\n== %s\n' "$*" >&2; }
 
@@ -82,7 +84,7 @@ ensure_python_linters() {
 lint_scripts() {
   local sources source
   if ensure_python_linters; then
-    mapfile -t sources < <(find . \( -name target -o -name generated -o -name '.?*' \) -prune -o -name '*.py' -print)
+    mapfile -t sources < <(find . \( -name target -o -name generated -o -path ./python -o -name '.?*' \) -prune -o -name '*.py' -print)
     step .tools/bin/ruff check --no-cache "${sources[@]}"
     step .tools/bin/ruff format --no-cache --check --line-length 100 "${sources[@]}"
     # On standard input, because a name like lit.cfg.py is no module's.

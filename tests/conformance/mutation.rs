@@ -134,13 +134,13 @@ fn a_sample_of_the_first_families_mutants_is_caught() {
 }
 
 #[test]
-#[ignore = "takes minutes; docs/tests.md has the result"]
+#[ignore = "takes minutes"]
 fn all_of_the_first_families_mutants_are_caught() {
     assert_only_equivalents_survive(usize::MAX);
 }
 
 #[test]
-#[ignore = "takes minutes; docs/tests.md has the result"]
+#[ignore = "takes minutes"]
 fn most_of_the_catalogues_mutants_are_caught() {
     let count = std::env::var("LANESPEC_MUTANTS").map_or(100, |own| own.parse().unwrap());
     assert!(survivors(None, count).is_none_or(|left| left.len() < count / 4));
