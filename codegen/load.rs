@@ -22,6 +22,8 @@ pub enum LoadError {
     TooLarge(PathBuf),
     #[error("{}:{line}: this is not UTF-8 text; save the file as UTF-8", path.display())]
     NotUtf8 { path: PathBuf, line: usize },
+    #[error("{} ends its lines in a lone carriage return; save it with LF or CRLF", .0.display())]
+    CarriageReturns(PathBuf),
     #[error("{0} and {1} would generate the same files; rename one of them")]
     SameName(String, String),
 }
@@ -68,10 +70,15 @@ pub fn text(path: &Path) -> Result<String, LoadError> {
     if bytes.len() as u64 > limits::FILE_BYTES {
         return Err(LoadError::TooLarge(path.into()));
     }
-    String::from_utf8(bytes).map_err(|error| {
+    let text = String::from_utf8(bytes).map_err(|error| {
         let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         LoadError::NotUtf8 { path: path.into(), line: good.split(|byte| *byte == b'\n').count() }
-    })
+    })?;
+    // A comment would run on over all such lines, and hide them.
+    if text.lines().any(|line| line.trim_end().contains('\r')) {
+        return Err(LoadError::CarriageReturns(path.into()));
+    }
+    Ok(text)
 }
 
 /// Each spec file that `root` stands for, with its path below the spec folder.

@@ -1,6 +1,6 @@
 //! Checks one member of a family on each of its targets.
 
-use super::body::{strays, written};
+use super::body::strays;
 use super::items::{Declaration, innermost};
 use super::scope::{Binding, Scope, Sight};
 use super::signature::Choices;
@@ -278,17 +278,25 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// The clauses that give the meaning, with the `let`s that they mention.
     fn semantics_text(&self, op: &ast::Op) -> String {
-        let first =
-            written(&op.body).find(|clause| semantics::CLAUSES.contains(&&*clause.word.text));
-        let is_meaning = |statement: &&ast::Statement| match &innermost(statement).kind {
-            StatementKind::Clause(clause) => ["assume", "keep"]
-                .iter()
-                .chain(&semantics::CLAUSES)
-                .any(|word| **word == *clause.word.text),
-            _ => first.is_some(),
-        };
-        op.body.iter().filter(is_meaning).map(|statement| self.quote(statement.span)).join("\n")
+        let mut kept: Vec<String> = Vec::new();
+        for statement in op.body.iter().rev() {
+            let is_mentioned = |name: &&ast::Name| {
+                let is_gap = |c: char| !c.is_alphanumeric() && c != '_';
+                kept.iter().flat_map(|text| text.split(is_gap)).any(|word| *word == *name.text)
+            };
+            let is_meaning = match &innermost(statement).kind {
+                StatementKind::Clause(clause) => ["assume", "keep"]
+                    .iter()
+                    .chain(&semantics::CLAUSES)
+                    .any(|word| **word == *clause.word.text),
+                StatementKind::Let(pattern, _) => pattern.names().iter().any(is_mentioned),
+                _ => false,
+            };
+            kept.extend(is_meaning.then(|| self.quote(statement.span)));
+        }
+        kept.iter().rev().join("\n")
     }
 }
 

@@ -29,6 +29,29 @@ pub fn check_nesting(file: FileId, text: &str) -> Result<(), Diagnostic> {
     Ok(())
 }
 
+/// The same for what nests with no bracket: `else`, `for` and the `<` of a vector type.
+pub fn check_chains(file: FileId, text: &str) -> Result<(), Diagnostic> {
+    const STARTS: [&str; 7] = ["let", "fn", "op", "format", "arch", "target", "example"];
+    let (mut links, mut offset) = (0, 0);
+    for line in text.split_inclusive('\n') {
+        if line.split_whitespace().next().is_some_and(|word| STARTS.contains(&word)) {
+            links = 0;
+        }
+        if !line.trim_start().starts_with("//") {
+            links +=
+                ["else", "for", "<"].map(|link| line.matches(link).count()).iter().sum::<usize>();
+        }
+        if links > limits::DEPTH {
+            let message =
+                format!("this item has more than {} of `else`, `for` and `<`", limits::DEPTH);
+            let span = Span::new(file, offset..offset + line.trim_end().len());
+            return Err(Diagnostic::new(span, message).help("name its parts with `let`"));
+        }
+        offset += line.len();
+    }
+    Ok(())
+}
+
 fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::new(span, format!("this nests more than {} deep", limits::NESTING))
         .help("name its parts with `let`")

@@ -34,6 +34,7 @@ pub fn parse(file: FileId, text: &str) -> Tree {
     let mut tree = Tree::default();
     let whole = Span::new(file, 0..text.len());
     let pairs = errors::check_nesting(file, text)
+        .and_then(|()| errors::check_chains(file, text))
         .and_then(|()| Grammar::parse(Rule::file, text).map_err(|_| errors::explain(whole, text)));
     let pairs = match pairs {
         Ok(pairs) => pairs,

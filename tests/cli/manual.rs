@@ -51,6 +51,14 @@ fn the_commands_print_what_their_page_says() {
 }
 
 #[test]
+fn the_tutorial_can_be_followed() {
+    match lanespec::llvm::Llvm::find(None) {
+        Ok(llvm) if llvm.version == 22 => follow("tutorial.md"),
+        _ => common::skip("the tutorial needs LLVM 22"),
+    }
+}
+
+#[test]
 fn every_command_and_option_is_on_that_page() {
     let (folder, page) = (Folder::new(), page("cli.md"));
     let help = folder.run("--help").ok();

@@ -40,11 +40,13 @@ fn a_spec_that_cannot_be_read_is_named_with_the_cause() {
     folder.write("latin.lane", b"\n// Gr\xf6\xdfe\n");
     folder.write("wide.lane", COPY.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     folder.write("huge.lane", " ".repeat(lanespec::limits::FILE_BYTES as usize + 1));
+    folder.write("mac.lane", COPY.replace('\n', "\r"));
     folder.write("one/ops.lane", "");
     folder.write("two/ops.lane", "");
     folder.write("none/notes.txt", "");
     folder.run("check --spec latin.lane").fails(1, "latin.lane:2: this is not UTF-8");
     folder.run("check --spec wide.lane").fails(1, "not UTF-8");
+    folder.run("check --spec mac.lane").fails(1, "lone carriage return");
     folder.run("check --spec huge.lane").fails(1, "larger than 4 MiB");
     folder.run("check --spec one --spec two").fails(1, "would generate the same files");
     folder.run("check --spec none").fails(2, "holds no .lane file");

@@ -22,6 +22,7 @@ struct Row<'a> {
 }
 
 pub fn table(catalogue: &Catalogue) -> Markup {
+    let mut explained = BTreeSet::new();
     html! {
         p {
             "A matrix op takes its products in blocks along K, and a model says how each block joins the accumulator. "
@@ -38,7 +39,7 @@ pub fn table(catalogue: &Catalogue) -> Markup {
                         td { (row.inputs.iter().join(" ")) }
                         td { (row.results.iter().join(" ")) }
                         td { (row.block) }
-                        td { code { (row.model) } small { (prose(row.doc)) } }
+                        td { code { (row.model) } @if explained.insert((width, row.doc)) { small { (prose(row.doc)) } } }
                         td { @for level in &row.levels { (badge(*level)) " " } }
                     }
                 }
