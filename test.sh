@@ -102,6 +102,21 @@ lint_scripts() {
   fi
 }
 
+lint_site() {
+  local site=codegen/emit/site tools=.tools/node/node_modules/.bin
+  if [ ! -x "$tools/biome" ] || [ ! -x "$tools/tsc" ]; then
+    say "installing from npm into .tools/node: biome typescript"
+    if ! { { command -v npm >/dev/null || from_apt npm; } &&
+      npm install --silent --prefix .tools/node @biomejs/biome@2.6 typescript@5.9; }; then
+      skip "linting the site" "biome and typescript could not be installed"
+      return
+    fi
+  fi
+  step "$tools/biome" check --indent-style=space --line-width=100 "$site/site.js" "$site/site.css"
+  step "$tools/tsc" --allowJs --checkJs --noEmit --strict --skipLibCheck --target es2022 \
+    --lib es2022,dom,dom.iterable "$site/site.js"
+}
+
 test_package() {
   local manifest=(--manifest-path "$1/Cargo.toml")
   step cargo fmt "${manifest[@]}" --check
@@ -133,18 +148,23 @@ if ! ensure_llvm 22; then
   exit 1
 fi
 ensure_llvm 19 || echo "LLVM 19 could not be installed." >&2
+command -v chromium chromium-browser google-chrome >/dev/null || from_apt chromium ||
+  echo "Chromium could not be installed." >&2
 
 lint_scripts
+lint_site
 test_package .
 step lanespec check
+step lanespec fmt --check spec examples
 step lanespec gen --check
 step lanespec test --strict --llvm "$(llvm_prefix 22)"
+step lanespec test --strict --llvm "$(llvm_prefix 22)" --spec examples/x86/spec
 if older=$(llvm_prefix 19); then
   step lanespec test --llvm "$older"
 else
   skip "the suite under LLVM 19" "it is not installed"
 fi
-for package in generated/rust tests/emulator; do
+for package in examples/x86 generated/rust tests/emulator; do
   if [ -f "$package/Cargo.toml" ]; then test_package "$package"; fi
 done
 say "all tests passed"
