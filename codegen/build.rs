@@ -47,6 +47,8 @@ pub fn emulator(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(),
         println!("cargo::rustc-cfg=feature={feature:?}");
     }
     let files = emit::rust::emit(&catalogue).into_iter().filter_map(|(path, text)| {
+        // A program may hold several emulators, so none exports the C interface's names.
+        let text = text.replace("#[unsafe(no_mangle)]\n", "");
         Some((
             path.strip_prefix("src/")?.to_owned(),
             text.replace("crate::", &format!("crate::{MODULE}::")),

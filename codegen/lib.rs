@@ -22,6 +22,7 @@ pub mod output;
 pub mod picture;
 pub mod places;
 // Only generated crates compile the rest of the runtime. Naming it here lets rustfmt find it.
+pub mod probe;
 #[cfg(false)]
 #[path = "../runtime/mod.rs"]
 mod runtime;

@@ -1,5 +1,6 @@
 //! What every generated emulator is built on. It knows no op and no chip.
 
+mod c_interface;
 pub mod convert;
 mod error;
 mod float;

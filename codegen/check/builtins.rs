@@ -320,7 +320,10 @@ impl Checker<'_> {
         optional: &[Option<Given>],
         writable: bool,
     ) -> Eval<Value> {
-        let element = self.scalar_type(&element.value, element.span)?;
+        let (element, vector) = match &element.value {
+            Value::Type(ty) if let Type::Vector(count, own) = &**ty => (own.clone(), Some(*count)),
+            other => (self.scalar_type(other, element.span)?, None),
+        };
         let space = optional[0]
             .as_ref()
             .map_or(Ok(0), |own| self.int_within(&own.value, 0, (1 << 24) - 1, own.span))?;
@@ -330,6 +333,7 @@ impl Checker<'_> {
             .map_or(Ok(false), |own| self.truth(&own.value, own.span))?;
         Ok(Value::Type(Rc::new(Type::Pointer(PointerType {
             element,
+            vector,
             writable,
             space: space as u32,
             per_lane,

@@ -14,6 +14,7 @@ mod example;
 mod expr;
 mod fields;
 mod format;
+mod harness;
 mod items;
 mod layout;
 mod matrix;

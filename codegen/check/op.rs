@@ -33,6 +33,7 @@ pub const CLAUSES: &[&str] = &[
     "checked",
     "attribute",
     "c_type",
+    "probe",
 ];
 
 pub type Member<'a> = Declaration<'a, ast::Op>;

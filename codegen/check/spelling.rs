@@ -64,12 +64,15 @@ impl<'a> Checker<'a> {
             let faults = faults.iter().map(|own| self.faults(own)).flatten_ok().try_collect()?;
             cases.push(Case { setting, intrinsic, instructions, faults });
         }
+        let probe = self.clause_fields(body, &scope, "probe")?;
+        let harness = probe.first().map(|fields| self.harness(fields, instance)).transpose()?;
         let since = self.clause_value(body, &scope, "since")?;
         Ok(Spelling {
             gate,
             builtin,
             pattern,
             cases,
+            harness,
             since: since.map(|given| self.llvm_version(&given)).transpose()?,
             range_checks: self.range_checks(site, instance)?,
             attributes: self.attributes(site, &scope)?,

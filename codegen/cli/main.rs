@@ -3,18 +3,21 @@
 //! Each command is a file with its `Args` and their `run`. Results go to standard output and
 //! messages to standard error.
 
+mod audit;
 mod check;
 mod completions;
 mod dot;
 mod failure;
 mod fmt;
 mod generate;
+mod import;
 mod layout;
 mod list;
 mod lsp;
 mod mutate;
 mod new;
 mod op;
+mod probe;
 mod run;
 mod show;
 mod spec;
@@ -66,6 +69,9 @@ commands! {
     Dot(dot),
     Layout(layout),
     Verify(verify),
+    Audit(audit),
+    Import(import),
+    Probe(probe),
     Vectors(vectors),
     New(new),
     Fmt(fmt),

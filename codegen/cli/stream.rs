@@ -19,6 +19,15 @@ pub struct Stream {
     expect: bool,
 }
 
+/// Writes `text` to the file that `--out` names, or else to standard output.
+pub fn print_or_save(out: Option<&Path>, text: &str) -> Outcome {
+    match out {
+        Some(path) => std::fs::write(path, text)
+            .map_err(|cause| Failure::Failed(format!("cannot write {}: {cause}", path.display()))),
+        None => Ok(io::stdout().lock().write_all(text.as_bytes())?),
+    }
+}
+
 impl Stream {
     pub fn notation(&self) -> Notation {
         if self.decimal { Notation::Decimal } else { Notation::Hex }

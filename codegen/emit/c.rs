@@ -49,15 +49,19 @@ pub fn type_name(ty: &Type, language: Language) -> String {
         Type::Scalar(own) => scalar(own, language),
         Type::Vector(count, own) => format!("v{count}{own}"),
         Type::Array(_, element) => format!("{} *", type_name(element, language)),
-        Type::Pointer(PointerType { element, writable, space, .. }) => {
+        Type::Pointer(PointerType { writable, space, .. }) => {
             let space = match space {
                 0 => String::new(),
+                // OpenCL has words for the spaces that LLVM's GPU back ends number alike.
+                1 if language == Language::OpenCl => "global ".to_owned(),
+                3 if language == Language::OpenCl => "local ".to_owned(),
+                4 if language == Language::OpenCl => "constant ".to_owned(),
                 _ => format!("__attribute__((address_space({space}))) "),
             };
             format!(
                 "{space}{}{} *",
                 if *writable { "" } else { "const " },
-                scalar(element, language)
+                type_name(&ty.pointee(), language)
             )
         }
     }
@@ -70,6 +74,7 @@ pub fn typedef(ty: &Type, language: Language) -> Option<String> {
 
 /// The same, with a prefix before the name.
 pub fn typedef_as(ty: &Type, prefix: &str, language: Language) -> Option<String> {
+    let ty = &ty.pointee();
     let Type::Vector(count, element) = ty else { return None };
     let (element, name) = (scalar(element, language), type_name(ty, language));
     Some(format!("typedef {element} {prefix}{name} __attribute__((ext_vector_type({count})));"))
@@ -87,7 +92,7 @@ pub fn argument_type(used: &Use) -> Type {
         || used.ty.clone(),
         |element| {
             let writable = used.slot == Slot::Result;
-            Type::Pointer(PointerType { element, writable, space: 0, per_lane: true })
+            Type::Pointer(PointerType { element, vector: None, writable, space: 0, per_lane: true })
         },
     )
 }

@@ -2,6 +2,9 @@
 //!
 //! Promise: a tool that is missing, too old or hanging gives an [`Error`] that says what to do.
 
+pub mod audit;
+mod compiler;
+pub mod import;
 mod lit;
 mod process;
 mod support;

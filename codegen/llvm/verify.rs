@@ -1,6 +1,6 @@
 //! Compares a spec's signatures, immediates and gates with an LLVM's own declarations.
 
-use super::tables::{BuiltinEntry, Declarations, IntrinsicEntry, TableType};
+use super::tables::{BuiltinEntry, Declarations, IntrinsicEntry, TableType, common_prefix};
 use super::{Error, Llvm};
 use crate::emit::headers::prototype::{Base, CType, Prototype};
 use crate::emit::ir::{Call, IrType, Source};
@@ -77,8 +77,9 @@ impl<'a> Report<'a> {
             names.extend(found.iter().map(|own| own.0));
             self.add(op, found);
         }
-        self.missing.extend(relatives(&declared.builtins.keys().collect_vec(), &names));
-        self.missing.extend(relatives(&declared.intrinsics.keys().collect_vec(), &names));
+        self.missing.extend(relatives(declared.builtins.keys(), &names));
+        let intrinsics = declared.intrinsics.iter().filter(|own| !own.1.is_generic);
+        self.missing.extend(relatives(intrinsics.map(|own| own.0), &names));
     }
 
     fn add(&mut self, op: &'a Op, found: Vec<(&'a str, Option<Vec<String>>)>) {
@@ -237,23 +238,19 @@ fn label(instance: &Instance, slot: Slot) -> String {
     }
 }
 
-/// The names in `table` that are not `known`, but of the same family as one that is.
-fn relatives(table: &[&String], known: &BTreeSet<&str>) -> Vec<String> {
-    let sharing = table.iter().flat_map(|name| stems(name)).counts();
-    // A family is named by the first word that most of the table does not share.
-    let family = |name| stems(name).find(|stem| 2 * sharing[stem] <= table.len());
-    let (ours, others): (Vec<&str>, Vec<&str>) =
-        table.iter().map(|name| name.as_str()).partition(|name| known.contains(name));
-    let families: BTreeSet<_> = ours.into_iter().filter_map(family).collect();
-    others
-        .into_iter()
-        .filter(|name| family(name).is_some_and(|own| families.contains(own)))
-        .map_into()
-        .collect()
-}
-
-/// `name` up to the end of each of its words, less the digits that end the word.
-fn stems(name: &str) -> impl Iterator<Item = &str> {
-    let ends = name.match_indices(['_', '.']).map(|(end, _)| end).chain([name.len()]);
-    ends.map(|end| name[..end].trim_end_matches(|c: char| c.is_ascii_digit()))
+/// The names in `table` that are not `known`, but of the same family as one that is. A family is
+/// named by the first word that most of the table does not share, less the digits that end it.
+fn relatives<'t>(
+    table: impl Clone + Iterator<Item = &'t String>,
+    known: &BTreeSet<&str>,
+) -> Vec<String> {
+    let prefix = common_prefix(table.clone());
+    let family = |name: &&'t str| {
+        let own = name.strip_prefix(&prefix).unwrap_or(name).trim_start_matches('_');
+        own.split(['_', '.']).next().map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()))
+    };
+    let (ours, others): (Vec<_>, Vec<_>) =
+        table.map(String::as_str).partition(|name| known.contains(name));
+    let families: BTreeSet<_> = ours.iter().map(family).collect();
+    others.into_iter().filter(|name| families.contains(&family(name))).map_into().collect()
 }

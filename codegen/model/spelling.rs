@@ -1,8 +1,9 @@
 //! How Clang, LLVM IR and the assembler spell an op.
 
-use super::{ScalarType, Setting, Type};
+use super::{Layout, ScalarType, Setting, Type};
 use itertools::Itertools;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// An op need not have all three names.
 #[derive(Debug, Default)]
@@ -14,12 +15,30 @@ pub struct Spelling {
     pub pattern: Option<Pattern>,
     /// Settings of the immediates, the lowest first. They cover every name that the op has.
     pub cases: Vec<Case>,
+    pub harness: Option<Harness>,
     /// The first LLVM that spells it this way, where an older one differs.
     pub since: Option<u32>,
     /// Who refuses an immediate that is out of range.
     pub range_checks: Vec<RangeCheck>,
     /// What a function that uses it must say of itself, as keys and values.
     pub attributes: Vec<(String, String)>,
+}
+
+/// A `probe` clause: assembly that runs an op whose instruction alone would not.
+#[derive(Debug)]
+pub struct Harness {
+    pub lanes: usize,
+    pub placements: Vec<Placement>,
+    /// Line by line.
+    pub code: Vec<Vec<Piece>>,
+}
+
+/// Where a probe puts a plain matrix: in registers, or in shared memory if the layout has one lane.
+#[derive(Debug)]
+pub struct Placement {
+    pub slot: Slot,
+    pub carrier: Type,
+    pub layout: Arc<Layout>,
 }
 
 /// A `checked` clause for one immediate.
@@ -71,7 +90,7 @@ pub enum Step {
     Range,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Builtin {
     pub name: String,
     /// The parameters in their own order. The result is among them if it goes through a pointer.

@@ -32,6 +32,8 @@ pub enum ScalarType {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PointerType {
     pub element: ScalarType,
+    /// Set if C declares it as a pointer to vectors of this length. Offsets still count elements.
+    pub vector: Option<usize>,
     pub writable: bool,
     /// LLVM's address space.
     pub space: u32,
@@ -87,6 +89,17 @@ impl Type {
         }
     }
 
+    /// What a pointer points at. Any other type is its own.
+    pub fn pointee(&self) -> Self {
+        match self {
+            Self::Pointer(own) if let Some(count) = own.vector => {
+                Self::Vector(count, own.element.clone())
+            }
+            Self::Pointer(own) => Self::Scalar(own.element.clone()),
+            other => other.clone(),
+        }
+    }
+
     /// How many scalars it holds.
     pub fn count(&self) -> usize {
         match self {
@@ -130,8 +143,8 @@ impl fmt::Display for Type {
             Self::Scalar(scalar) => scalar.fmt(f),
             Self::Vector(count, scalar) => write!(f, "<{count} x {scalar}>"),
             Self::Array(count, element) => write!(f, "[{element}; {count}]"),
-            Self::Pointer(PointerType { element, writable, space, per_lane }) => {
-                write!(f, "{}ptr({element}", if *writable { "mut_" } else { "" })?;
+            Self::Pointer(PointerType { writable, space, per_lane, .. }) => {
+                write!(f, "{}ptr({}", if *writable { "mut_" } else { "" }, self.pointee())?;
                 if *space != 0 {
                     write!(f, ", space: {space}")?;
                 }

@@ -117,7 +117,18 @@ impl<'a> Caller<'a> {
             .returned()
             .map(|ty| format!("{} *out", c::type_name(&self.declared(ty), self.language)));
         let params = out.into_iter().chain(self.declarators()).join(", ");
-        format!("{} {}({params}) {{", dialect(self.language).function, self.subject.function())
+        // Where nothing needs the optimiser, it must not swap the intrinsic for a generic one.
+        let is_spared = is_optimised(self.language) && !self.has_references();
+        let attribute = if is_spared { " __attribute__((optnone))" } else { "" };
+        format!(
+            "{}{attribute} {}({params}) {{",
+            dialect(self.language).function,
+            self.subject.function()
+        )
+    }
+
+    fn has_references(&self) -> bool {
+        self.operands().any(|used| used.reference.is_some())
     }
 
     /// The builtin's argument, if it reaches the intrinsic as this one with no cast.
@@ -167,7 +178,7 @@ impl<'a> Caller<'a> {
     fn trace(&self, used: &Use, section: &mut Section) -> Match {
         let (name, variable) = (self.subject.local(used.slot), self.subject.variable(used.slot));
         let load = Match::default().define(&variable, "%[^ ]+").text(" = load ").regex(".*");
-        match (is_optimised(self.language), used.reference.is_some()) {
+        match (is_optimised(self.language) && self.has_references(), used.reference.is_some()) {
             (true, true) => section.check("CHECK-DAG", load.text(format!(" %{name},"))),
             (true, false) => return Match::default().regex("[^,]*").text(format!("%{name}")),
             (false, false) => section.check("CHECK-DAG", load.text(format!(" %{name}.addr"))),

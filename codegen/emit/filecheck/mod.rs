@@ -14,6 +14,7 @@ mod style;
 mod text;
 mod verifier;
 
+pub(crate) use assembly::{elements, homes};
 pub use pattern::steps as pattern_ir;
 
 use super::{Files, banner};

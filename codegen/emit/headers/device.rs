@@ -94,8 +94,11 @@ impl Wrapper<'_> {
     fn declarator(&self, ty: &Type, name: &str) -> String {
         let ty = c::as_declared(ty, self.builtin);
         let text = c::declarator(&ty, name, Language::Hip);
-        match ty {
-            Type::Vector(..) => format!("{PREFIX}{text}"),
+        match ty.pointee() {
+            vector @ Type::Vector(..) => {
+                let name = c::type_name(&vector, Language::Hip);
+                text.replacen(&name, &format!("{PREFIX}{name}"), 1)
+            }
             _ => text,
         }
     }

@@ -4,6 +4,7 @@
 
 mod builtin_table;
 mod device;
+mod emulator;
 mod intrinsic_table;
 pub mod prototype;
 
@@ -13,6 +14,7 @@ use itertools::Itertools;
 
 pub fn emit(catalogue: &Catalogue) -> Files {
     let mut files = device::emit(catalogue);
+    files.extend(emulator::emit(catalogue));
     files.extend(builtin_table::emit(catalogue));
     files.extend(intrinsic_table::emit(catalogue));
     files

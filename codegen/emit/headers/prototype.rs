@@ -91,6 +91,7 @@ impl CType {
             Type::Scalar(_) => plain,
             Type::Vector(..) | Type::Array(..) => Self { length: Some(ty.count()), ..plain },
             Type::Pointer(own) => Self {
+                length: own.vector,
                 pointer: Some(Pointer { is_const: !own.writable, space: own.space }),
                 ..plain
             },

@@ -21,6 +21,8 @@ pub struct IntrinsicEntry {
     pub ranges: BTreeMap<usize, Range<i64>>,
     /// The builtin that Clang lowers straight to it.
     pub builtin: Option<String>,
+    /// Whether every target has it.
+    pub is_generic: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +54,7 @@ pub(super) fn installed(llvm: &Llvm, table: &str) -> Result<Intrinsics, Error> {
     intrinsics_from_records(llvm, &read(&table_file(llvm, format!("llvm/IR/{table}"))?)?)
 }
 
-/// The intrinsics that `records` define for a target, given LLVM's classes.
+/// The generic intrinsics, and those that `records` define with LLVM's classes.
 pub fn intrinsics_from_records(llvm: &Llvm, records: &str) -> Result<Intrinsics, Error> {
     // Without the other targets' tables, this takes a tenth of the time.
     let common = read(&table_file(llvm, "llvm/IR/Intrinsics.td".to_owned())?)?;
@@ -67,8 +69,7 @@ pub fn intrinsics_from_records(llvm: &Llvm, records: &str) -> Result<Intrinsics,
         message: format!("its output is not JSON: {error}"),
     })?);
     let names = items(&all.0["!instanceof"]["Intrinsic"]).filter_map(Value::as_str);
-    let of_target = names.filter(|name| all.0[name]["TargetPrefix"] != "");
-    Ok(of_target.map(|name| all.intrinsic(name)).collect())
+    Ok(names.map(|name| all.intrinsic(name)).collect())
 }
 
 struct Records(Value);
@@ -90,6 +91,7 @@ impl Records {
                 .as_str()
                 .filter(|own| !own.is_empty())
                 .map(Into::into),
+            is_generic: record["TargetPrefix"] == "",
             ..IntrinsicEntry::default()
         };
         for property in items(&record["IntrProperties"]).map(|own| self.target(own)) {

@@ -8,6 +8,7 @@ pub use intrinsics::{IntrinsicEntry, Intrinsics, TableType, intrinsics_from_reco
 
 use super::{Error, Llvm};
 use crate::model::Tables;
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
 /// All that an LLVM declares for one architecture.
@@ -25,6 +26,14 @@ impl Declarations {
         );
         Ok(Self { builtins: builtins?, intrinsics: intrinsics? })
     }
+}
+
+/// The most words that more than half of these names start with, such as `__builtin_ia32_`.
+pub fn common_prefix<'a>(names: impl Clone + Iterator<Item = &'a String>) -> String {
+    let starts = |name: &'a String| name.match_indices(['_', '.']).map(|(end, _)| &name[..=end]);
+    let (total, sharing) = (names.clone().count(), names.flat_map(starts).counts());
+    let common = sharing.into_iter().filter(|(_, count)| 2 * count > total);
+    common.map(|(start, _)| start).max().unwrap_or_default().to_owned()
 }
 
 fn table_file(llvm: &Llvm, file: String) -> Result<PathBuf, Error> {

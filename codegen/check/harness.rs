@@ -1,0 +1,60 @@
+//! An op's `probe` clause: how to run on a chip what the spec gives as plain matrices.
+
+use super::body::flat;
+use super::expr::Given;
+use super::fields::Fields;
+use super::value::Value;
+use super::{Checker, Eval};
+use crate::limits;
+use crate::model::{Harness, Instance, Operand, Piece, Placement, Slot};
+use itertools::Itertools;
+
+impl Checker<'_> {
+    /// `probe lanes: count, operand: type, ..., code: [line, ...]`
+    pub fn harness(&mut self, fields: &Fields, instance: &Instance) -> Eval<Harness> {
+        let params = instance.params.iter().enumerate();
+        let params = params
+            .filter_map(|(at, own)| Some((Slot::Param(at), own.name.as_str(), own.register()?)));
+        let operands = params
+            .chain(instance.result.iter().map(|own| (Slot::Result, "out", own)))
+            .collect_vec();
+        fields
+            .allow(0, &operands.iter().map(|own| own.1).chain(["lanes", "code"]).collect_vec())?;
+        let lanes =
+            fields.read("lanes", |own| self.int_within(&own.value, 1, limits::LANES, own.span))?;
+        let (lanes, mut placements) = (lanes.unwrap_or(instance.lanes), Vec::new());
+        for (slot, name, operand) in operands {
+            if let Some(given) = fields.named(name) {
+                placements.push(self.placement(given, slot, operand, lanes)?);
+            }
+        }
+        let line = |given: &Given| match &given.value {
+            Value::Pieces(pieces) => Ok(pieces.to_vec()),
+            _ => self.printed(given).map(|text| vec![Piece::Text(text)]),
+        };
+        let code = flat(fields.required("code")?.clone()).iter().map(line).try_collect()?;
+        Ok(Harness { lanes, placements, code })
+    }
+
+    fn placement(
+        &mut self,
+        given: &Given,
+        slot: Slot,
+        operand: &Operand,
+        lanes: usize,
+    ) -> Eval<Placement> {
+        let (declared, form) = (self.declared(&given.value, given.span)?, operand.forms.first());
+        let is_same = declared.form.to_string() == form.to_string() && operand.lanes == 1;
+        match declared.form.layout().filter(|own| own.entries().count() == own.shape.elements()) {
+            Some(layout) if is_same && declared.dealt && [1, lanes].contains(&layout.lanes) => {
+                Ok(Placement { slot, carrier: declared.carrier.clone(), layout: layout.clone() })
+            }
+            _ => {
+                let wanted = format!(
+                    "a plain `{form}` in a layout without copies, over {lanes} lanes or one"
+                );
+                Err(self.expected(&wanted, &given.value, given.span))
+            }
+        }
+    }
+}

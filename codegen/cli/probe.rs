@@ -1,0 +1,48 @@
+//! `lanespec probe`
+
+use crate::op::{Immediates, OpName};
+use crate::{Outcome, Spec};
+use lanespec::lookup;
+use lanespec::probe::Probe;
+use std::path::PathBuf;
+
+/// Write a CUDA or HIP program that measures an op on a real GPU
+///
+/// The program prints seeded and edge-case calls with the chip's results, for `lanespec run --expect`.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    op: OpName,
+    /// The chip
+    #[arg(long, value_name = "CPU")]
+    target: String,
+    /// How many calls the program makes
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    count: u32,
+    /// The same seed gives the same calls
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    immediates: Immediates,
+    /// Write to this file [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, spec: &Spec) -> Outcome {
+        let picked = self.op.on(spec, &self.target)?;
+        let fixed = lookup::immediates(&picked.instance, &picked.asked, &self.immediates.pairs);
+        let probe = Probe {
+            name: &picked.name,
+            instance: &picked.instance,
+            target: &picked.target,
+            fixed: &fixed.map_err(|cause| picked.refusal(cause))?,
+            seed: self.seed,
+            count: self.count as usize,
+        };
+        let program = probe.program().map_err(|cause| picked.refusal(cause))?;
+        crate::stream::print_or_save(self.out.as_deref(), &program)
+    }
+}

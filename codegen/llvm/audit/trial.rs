@@ -1,0 +1,140 @@
+//! One call of an op, as a program: in C if it has a builtin, else in IR.
+
+use crate::emit::c;
+use crate::emit::ir::{Call, IrType};
+use crate::model::{
+    Builtin, Case, Instance, Language, Op, ScalarType, Setting, Slot, Target, Type, Use,
+};
+use itertools::Itertools;
+
+#[derive(Clone)]
+pub struct Trial<'a> {
+    pub op: &'a Op,
+    pub instance: &'a Instance,
+    pub target: &'a Target,
+    /// The case that names its intrinsic and its instruction.
+    pub case: &'a Case,
+    pub setting: Setting,
+    /// Whether the operands that are single integers come from a variable that holds 0.
+    pub has_zeros: bool,
+    pub optimised: bool,
+    pub global_isel: bool,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(op: &'a Op, instance: &'a Instance, target: &'a Target, case: &'a Case) -> Self {
+        let setting = case.setting.clone();
+        Self {
+            op,
+            instance,
+            target,
+            case,
+            setting,
+            has_zeros: false,
+            optimised: true,
+            global_isel: false,
+        }
+    }
+
+    /// Clang's flags, as its driver passes them: a release does not run the IR verifier.
+    pub fn flags(&self) -> Vec<&'static str> {
+        let language = if self.instance.spelling.builtin.is_some() { "c" } else { "ir" };
+        let selector = ["-mllvm", "-global-isel"].into_iter().filter(|_| self.global_isel);
+        let level = if self.optimised { "-O2" } else { "-O0" };
+        ["-disable-llvm-verifier", level]
+            .into_iter()
+            .chain(selector)
+            .chain(["-x", language])
+            .collect()
+    }
+
+    /// The immediates that differ from the case's own, or else all that are not at their lowest.
+    pub fn immediates(&self) -> String {
+        let lowest = self.instance.lowest_setting();
+        let usual = if self.setting == self.case.setting { &lowest } else { &self.case.setting };
+        let changed = self.instance.immediates().filter(|own| self.setting[own.0] != usual[own.0]);
+        changed.map(|(at, param, _)| format!("{} = {}", param.name, self.setting[at])).join(", ")
+    }
+
+    /// Whether [`Self::has_zeros`] covers this argument.
+    pub fn can_be_zero(&self, used: &Use) -> bool {
+        matches!(c::argument_type(used), Type::Scalar(ScalarType::Int(_)))
+            && c::immediate(self.instance, used).is_none()
+    }
+
+    /// The declarations that it needs, and the function `f{number}`.
+    pub fn program(&self, number: usize) -> (Vec<String>, String) {
+        match (&self.instance.spelling.builtin, &self.case.intrinsic) {
+            (Some(builtin), _) => self.in_c(number, builtin),
+            (_, Some(intrinsic)) => in_ir(
+                number,
+                &Call::new(self.instance, intrinsic, &self.setting),
+                &self.setting,
+                self.instance,
+            ),
+            _ => Default::default(),
+        }
+    }
+
+    fn in_c(&self, number: usize, builtin: &Builtin) -> (Vec<String>, String) {
+        let (names, mut operands) = (c::param_names(self.instance, &["zero"]), Vec::new());
+        let returned = c::return_type(self.instance, builtin);
+        operands.extend(returned.map(|ty| (ty.clone(), "*out".to_owned())));
+        let call = c::call(builtin, |used| {
+            let (ty, name) = match used.slot {
+                Slot::Param(at) if self.instance.params[at].immediate().is_some() => {
+                    return self.setting[at].to_string();
+                }
+                _ if self.has_zeros && self.can_be_zero(used) => return "zero".to_owned(),
+                Slot::Param(at) => (c::argument_type(used), names[at].as_str()),
+                Slot::Result => (c::argument_type(used), "out"),
+            };
+            let name =
+                if matches!(ty, Type::Pointer(_)) { name.to_owned() } else { format!("*{name}") };
+            operands.push((ty, name.clone()));
+            name
+        });
+        let operands = operands
+            .into_iter()
+            .map(|(ty, name)| (c::as_declared(&ty, builtin), name))
+            .collect_vec();
+        let params =
+            operands.iter().map(|(ty, name)| c::declarator(ty, name, Language::C)).format(", ");
+        let zero = if self.has_zeros { "  int zero = 0;\n" } else { "" };
+        let target = if returned.is_some() { "*out = " } else { "" };
+        let function = format!("void f{number}({params}) {{\n{zero}  {target}{call};\n}}");
+        (operands.iter().filter_map(|own| c::typedef(&own.0, Language::C)).collect(), function)
+    }
+}
+
+fn in_ir(
+    number: usize,
+    call: &Call,
+    setting: &[i64],
+    instance: &Instance,
+) -> (Vec<String>, String) {
+    let is_operand = |param: &usize| instance.params[*param].immediate().is_none();
+    let params = call
+        .arguments
+        .iter()
+        .filter_map(|own| Some((own.param().filter(is_operand)?, &own.ty)))
+        .unique_by(|own| own.0);
+    let params = params.map(|(index, ty)| format!("{ty} %p{index}")).join(", ");
+    let text = call.with(|own| match own.param().unwrap_or(0) {
+        param if is_operand(&param) => format!("%p{param}"),
+        param => setting[param].to_string(),
+    });
+    let (target, value) = if call.result == IrType::Void { ("", "") } else { ("%out = ", " %out") };
+    let function = format!(
+        "define {0} @f{number}({params}) {{\n  {target}call {text}\n  ret {0}{value}\n}}",
+        call.result
+    );
+    (vec![call.declaration()], function)
+}
+
+/// One file with all these trials.
+pub fn source(trials: &[&Trial]) -> String {
+    let (needs, functions): (Vec<_>, Vec<_>) =
+        trials.iter().enumerate().map(|(number, own)| own.program(number)).unzip();
+    needs.into_iter().flatten().unique().chain(functions).map(|part| part + "\n").collect()
+}

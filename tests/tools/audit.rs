@@ -1,0 +1,66 @@
+//! `lanespec audit` finds the known faults of the reference version, given only the ops' names.
+
+use crate::{Ran, lanespec, llvm};
+use itertools::Itertools;
+use std::process::Command;
+
+/// The start of a line of the report, and a later part of it.
+const KNOWN: &[(&str, &str)] = &[
+    ("crash: mfma_f32_16x16x8_xf32 on gfx950", "the gate lets through"),
+    ("crash: wmma_f32_16x16x16_bf16_w32 on gfx1200", "the gate lets through"),
+    (
+        "silent truncation: mfma_f32_16x16x4f32 on gfx942",
+        "cbsz = 8, which is out of range, the code is that for 0",
+    ),
+    ("bad assembly: mfma_f32_16x16x4f32 on gfx942", "abid = 16"),
+    ("silent acceptance: mfma_f32_16x16x4f32 on gfx942", "a known meaning only if"),
+    ("crash: cvt_f32_fp8 on gfx942", "byte = 4"),
+    ("silent truncation: cvt_f32_fp8 on gfx1200", "byte = "),
+    ("silent truncation: cvt_scalef32_f32_fp8 on gfx950", "byte = 4"),
+    ("silent acceptance: mfma_scale_f32_16x16x128_f8f6f4 on gfx950", "cbsz = 5"),
+    ("crash: mfma_scale_f32_16x16x128_f8f6f4 on gfx950", " = 4, the compiler stops"),
+    ("bad assembly: mfma_scale_f32_16x16x128_f8f6f4 on gfx950", "-O0"),
+    ("levels differ: mfma_scale_f32_16x16x128_f8f6f4 on gfx950", "operands that are 0"),
+    ("silent truncation: wmma_f32_16x16x64_fp8_fp8 on gfx1250", "out of range"),
+    ("crash: mfma_f32_16x16x32_bf16 on gfx950", "GlobalISel"),
+    ("bad error: hmma_m16n16k16_mma_f32f32 on sm_75", "layout = 4"),
+    ("bad error: imma_m8n8k32_mma_s4 on sm_75", "layout = 0"),
+    (
+        "silent truncation: hmma_m16n16k16_ld_c_f32 on sm_75",
+        "= 2, which is out of range, the code is that for 1",
+    ),
+];
+
+#[test]
+fn it_finds_each_known_fault_with_a_reproducer() {
+    let (Some(_), folder) = (llvm(), tempfile::tempdir().unwrap()) else { return };
+    let words = KNOWN.iter().filter_map(|own| own.0.rsplit(' ').next_tuple());
+    let (targets, ops): (Vec<_>, Vec<_>) = words.map(|(target, _, op)| (target, op)).unzip();
+    let only = ops.iter().unique().map(|op| format!("--only {op}")).join(" ");
+    let ran = lanespec(
+        folder.path(),
+        &format!("audit --target {} {only}", targets.iter().unique().join(",")),
+    );
+    assert_eq!(ran.code, Some(1), "{}", ran.stderr);
+    for (start, part) in KNOWN {
+        let is_it = |finding: &&str| {
+            finding.starts_with(start) && finding.lines().next().unwrap().contains(part)
+        };
+        let finding = ran
+            .stdout
+            .split("# ")
+            .find(is_it)
+            .unwrap_or_else(|| panic!("not found: {start}: {part}"));
+        let reproduced =
+            Ran::of(Command::new("sh").args(["-c", finding.split_once('\n').unwrap().1]));
+        let should_stop = start.starts_with("crash") || start.starts_with("bad error");
+        assert_eq!(reproduced.code != Some(0), should_stop, "{finding}\n{}", reproduced.stderr);
+    }
+}
+
+#[test]
+fn sound_ops_have_no_faults() {
+    let (Some(_), folder) = (llvm(), tempfile::tempdir().unwrap()) else { return };
+    let only = "--only udot4 --only wmma_f32_16x16x16_f16_w32 --only mma_m16n8k16_row_col_f32_f32";
+    assert_eq!(lanespec(folder.path(), &format!("audit --target gfx1100,sm_80 {only}")).ok(), "");
+}

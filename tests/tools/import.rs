@@ -1,0 +1,31 @@
+//! `lanespec import` writes skeletons whose tests pass at once, and says why it refuses the rest.
+
+use crate::{lanespec, llvm};
+
+#[test]
+fn skeletons_of_each_kind_pass_their_tests() {
+    let (Some(_), folder) = (llvm(), tempfile::tempdir().unwrap()) else { return };
+    let names = "mfma_f32_16x16x32_fp8_fp8 llvm.amdgcn.cvt.pkrtz cvt_scale_pk8_f16_fp8 fdot2_bf16_bf16 \
+                 global_load_tr_b64_v2i32 ldexpf __nvvm_fma_rn_f16x2 __nvvm_mbarrier_init_shared";
+    let import = format!("import --target gfx942,gfx1200,gfx1250,sm_80 --out own.lane {names}");
+    lanespec(folder.path(), &import).ok();
+    insta::assert_snapshot!(std::fs::read_to_string(folder.path().join("own.lane")).unwrap());
+    lanespec(folder.path(), "test --strict --spec own.lane").ok();
+    lanespec(folder.path(), "verify --strict --spec own.lane").ok();
+    let again = lanespec(folder.path(), &import);
+    assert!(again.code == Some(2) && again.stderr.contains("own.lane exists"), "{}", again.stderr);
+}
+
+#[test]
+fn refusals_give_their_reasons() {
+    let (Some(_), folder) = (llvm(), tempfile::tempdir().unwrap()) else { return };
+    let names = "make_buffer_rsrc dispatch_ptr div_scalef ds_faddf cvt_f16_fp8 rcpf";
+    let ran = lanespec(folder.path(), &format!("import --target gfx942 {names}"));
+    assert_eq!((ran.code, ran.stdout.matches("\nop ").count()), (Some(1), 1));
+    insta::assert_snapshot!(ran.stderr);
+    let misspelt = lanespec(folder.path(), "import --target gfx942 __builtin_amdgcn_rpcf");
+    assert!(
+        misspelt.code == Some(2)
+            && misspelt.stderr.contains("did you mean `__builtin_amdgcn_rcpf`")
+    );
+}

@@ -1,0 +1,44 @@
+//! Probes compile for their chips, to the instruction that they measure.
+
+use crate::{CATALOGUE, common, lanespec, llvm};
+use itertools::Itertools;
+use lanespec::probe::Probe;
+use rayon::prelude::*;
+
+#[test]
+fn a_probe_of_each_declaration_compiles_to_its_instruction() {
+    let Some(llvm) = llvm() else { return };
+    let include = format!("-I{}", common::root().join("host/include").display());
+    let ops = CATALOGUE.ops.iter().filter(|op| op.instances[0].1.spelling.pattern.is_none());
+    let ops = ops.unique_by(|op| (&op.origin.file, op.origin.line)).collect_vec();
+    ops.into_par_iter().for_each(|op| {
+        let (target, instance) = &op.instances[op.instances.len() - 1];
+        let probe = Probe { name: &op.name, instance, target, fixed: &[], seed: 0, count: 2 };
+        let program = probe.program().unwrap_or_else(|cause| panic!("{}: {cause}", op.name));
+        let chip = match program.contains("cuda_runtime.h") {
+            true => "-x cuda --cuda-feature=+ptx87 -Wno-unknown-cuda-version",
+            false if instance.lanes == target.lanes => "-x hip",
+            false => "-x hip -mwavefrontsize64",
+        };
+        let flags = format!(
+            "{chip} --offload-arch={} --cuda-device-only -nogpuinc -nogpulib -O1 -S -o - -",
+            target.name
+        );
+        let output = llvm.run("clang", flags.split(' ').chain([&*include]), &program).unwrap();
+        let assembly = output.success(&op.name).unwrap();
+        let is_there = |mnemonic: &&str| {
+            assembly.contains(mnemonic.trim_end_matches("_e32").trim_end_matches("_e64"))
+        };
+        assert!(instance.spelling.mnemonics().iter().any(is_there), "{}:\n{assembly}", op.name);
+    });
+}
+
+#[test]
+fn what_cannot_be_probed_says_why() {
+    let ran = lanespec(common::root(), "probe mul_v2i16 --target gfx803");
+    assert!(
+        ran.code == Some(2) && ran.stderr.contains("neither a builtin nor an instruction"),
+        "{}",
+        ran.stderr
+    );
+}
