@@ -131,7 +131,7 @@ case "$*" in
   --quick)
     step cargo fmt --check
     step lanespec check
-    step cargo test --lib --test conformance
+    step cargo test --test conformance -- --skip mutation
     step cargo test --test lit text::
     say "the quick tests passed"
     exit

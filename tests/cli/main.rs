@@ -2,11 +2,13 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod emulator;
 mod format;
 mod generate;
 mod lsp;
 mod manual;
 mod ops;
+mod prototype;
 mod reference;
 mod reject;
 mod streams;
