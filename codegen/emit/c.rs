@@ -36,7 +36,7 @@ pub fn scalar(scalar: &ScalarType, language: Language) -> String {
         9..=16 => "short",
         17..=32 => "int",
         // A CPU's `long` may have 32 bits.
-        _ if language == Language::C => "long long",
+        _ if matches!(language, Language::C | Language::Cuda) => "long long",
         // OpenCL's `long long` has 128 bits.
         _ => "long",
     };
