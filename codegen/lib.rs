@@ -4,6 +4,7 @@
 //! [`eval`] or [`emit`].
 
 pub mod build;
+pub mod cc;
 pub mod check;
 pub mod describe;
 pub mod diagnostic;

@@ -73,6 +73,12 @@ impl Bench {
                 giga / theirs,
                 ours / theirs
             );
+            if label == "gfx942 f16" && self.peers.contains_key("kernel") {
+                println!(
+                    "| the same as a tiled HIP kernel, as a share of that | | | {:.2} | |",
+                    ours / self.peers["kernel"]
+                );
+            }
             if label == "sm_90 f16" && self.peers.contains_key("python") {
                 println!(
                     "| the same from Python, as a share of that | | | {:.2} | |",

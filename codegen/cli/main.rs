@@ -4,6 +4,7 @@
 //! messages to standard error.
 
 mod audit;
+mod cc;
 mod check;
 mod completions;
 mod dot;
@@ -76,6 +77,7 @@ commands! {
     New(new),
     Fmt(fmt),
     Lsp(lsp),
+    Cc(cc),
     Completions(completions),
 }
 

@@ -25,3 +25,18 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     }
     shared.is_dir().then(|| shared.join(path))
 }
+
+/// The reference version of LLVM, or a loud skip.
+pub fn llvm() -> Option<lanespec::llvm::Llvm> {
+    let version = lanespec::llvm::REFERENCE_VERSION;
+    let found = lanespec::llvm::Llvm::find(None).ok().filter(|llvm| llvm.version == version);
+    if found.is_none() {
+        skip(&format!("LLVM {version} is not installed"));
+    }
+    found
+}
+
+/// Where all tests of `lanespec cc` keep its support libraries, so that each is built once.
+pub fn kernel_cache() -> PathBuf {
+    root().join("target/tmp/cc")
+}

@@ -5,6 +5,7 @@ mod agreement;
 mod common;
 mod convert;
 mod interface;
+mod kernels;
 mod matmul;
 mod vectors;
 

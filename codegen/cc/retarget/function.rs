@@ -1,0 +1,463 @@
+//! Rewrites one function: its instructions, its calls, and the counters that place a lane in it.
+
+use super::flow::Flow;
+use super::library::Action;
+use super::lockstep::{self, Effect, Origins};
+use super::shared::{ARENA, SharedMemory};
+use super::tables::{Position, Tables};
+use super::thunk::Thunk;
+use super::{Context, assembly, unsupported};
+use crate::cc::ir::{
+    Call, Callee, Function, Instruction, Module, Tokens, Type, Typed, pieces, readable, unquote,
+};
+use itertools::Itertools;
+
+const LINKAGES: [&str; 14] = [
+    "private",
+    "internal",
+    "external",
+    "available_externally",
+    "linkonce",
+    "linkonce_odr",
+    "weak",
+    "weak_odr",
+    "hidden",
+    "protected",
+    "dso_local",
+    "amdgpu_kernel",
+    "ptx_kernel",
+    "ptx_device",
+];
+/// The longest copy within shared memory whose reads all come before its writes, as on the GPU.
+const LONGEST_SPLIT_COPY: i64 = 1024;
+
+/// IR for the host, with what it means for lockstep.
+struct Step {
+    text: String,
+    effect: Effect,
+    /// For a read or write: its instruction, its place within that, and its address.
+    access: Option<(usize, usize, String)>,
+}
+
+impl Step {
+    fn plain(text: String) -> Self {
+        Step { text, effect: Effect::None, access: None }
+    }
+}
+
+pub struct Rewriter<'x, 'a> {
+    context: &'x Context<'x>,
+    module: &'x Module<'a>,
+    shared: &'x SharedMemory<'a>,
+    function: &'x Function<'a>,
+    tables: &'x mut Tables,
+    flow: Flow,
+    origins: Origins<'x, 'a>,
+    /// The block and the instruction in hand.
+    at: (usize, usize),
+    temporaries: usize,
+}
+
+impl<'x, 'a> Rewriter<'x, 'a> {
+    pub fn new(
+        context: &'x Context<'x>,
+        module: &'x Module<'a>,
+        shared: &'x SharedMemory<'a>,
+        function: &'x Function<'a>,
+        tables: &'x mut Tables,
+    ) -> Self {
+        let flow = Flow::new(function);
+        let origins = Origins::new(function, &flow, shared);
+        Rewriter {
+            context,
+            module,
+            shared,
+            function,
+            tables,
+            flow,
+            origins,
+            at: (0, 0),
+            temporaries: 0,
+        }
+    }
+
+    /// Adds a message to `refusals` for each thing that cannot run.
+    pub fn rewrite(mut self, name: &str, refusals: &mut Vec<String>) -> String {
+        let mut steps: Vec<Vec<Step>> = Vec::new();
+        for (number, block) in self.function.blocks.iter().enumerate() {
+            let lowered = block.instructions.iter().enumerate().flat_map(|(index, instruction)| {
+                self.at = (number, index);
+                self.lower(instruction).unwrap_or_else(|message| {
+                    refusals.push(format!("{}: {message}", self.position().place));
+                    Vec::new()
+                })
+            });
+            steps.push(lowered.collect());
+        }
+        let effects =
+            steps.iter().map(|steps| steps.iter().map(|step| step.effect).collect()).collect_vec();
+        let waits = lockstep::waits(&self.flow, self.function.is_kernel(), &effects);
+
+        let mut lines = vec![self.header(name)];
+        for (number, (steps, waits)) in steps.into_iter().zip(waits).enumerate() {
+            let block = &self.function.blocks[number];
+            lines.extend(block.label.map(|label| format!("{label}:")));
+            let phis = block
+                .instructions
+                .iter()
+                .take_while(|instruction| instruction.opcode == "phi")
+                .count();
+            for (index, (step, waits)) in steps.into_iter().zip(waits).enumerate() {
+                if index == phis {
+                    self.count_iteration(number, &mut lines);
+                }
+                if let Some((instruction, statement, address)) = step.access.filter(|_| waits) {
+                    self.at = (number, instruction);
+                    lines.push(format!(
+                        "call void @lanespec_cc_access({}, ptr {address})",
+                        self.site(statement)
+                    ));
+                }
+                lines.push(step.text);
+            }
+        }
+        lines.join("\n  ") + "\n}"
+    }
+
+    fn header(&self, name: &str) -> String {
+        let keywords = self
+            .function
+            .keywords
+            .iter()
+            .copied()
+            .filter(|word| !LINKAGES.contains(word))
+            .collect_vec();
+        let parameters = self
+            .function
+            .parameters
+            .iter()
+            .map(|each| format!("{} {}", each.ty, self.shared.for_host(&each.rest)));
+        let parameters =
+            parameters.chain(self.function.is_variadic.then(|| "...".to_owned())).join(", ");
+        let debug = self.function.debug_node().map_or(String::new(), |node| format!("!dbg {node}"));
+        let keywords = self.shared.for_host(&keywords);
+        format!(
+            r#"define internal {keywords} {name}({parameters}) nounwind uwtable "probe-stack"="inline-asm" {debug} {{"#
+        )
+    }
+
+    /// A loop's header counts its iterations, and starts the loops within it again.
+    fn count_iteration(&mut self, block: usize, lines: &mut Vec<String>) {
+        let this = self.flow.loop_headed_by(block);
+        if block == 0 {
+            lines.push(format!("%lanespec.counters = alloca [{} x i32]", self.flow.loops.len()));
+            lines.push(format!("%lanespec.copy = alloca [{LONGEST_SPLIT_COPY} x i8], align 16"));
+            lines.extend((0..self.flow.loops.len()).map(|index| format!("%lanespec.loop.{index} = getelementptr i32, ptr %lanespec.counters, i64 {index}")));
+        } else if let Some(index) = this {
+            let (old, new) = (self.temporary(), self.temporary());
+            lines.push(format!("{old} = load i32, ptr %lanespec.loop.{index}"));
+            lines.push(format!("{new} = add i32 {old}, 1"));
+            lines.push(format!("store i32 {new}, ptr %lanespec.loop.{index}"));
+        } else {
+            return;
+        }
+        let within = self.flow.loops.iter().positions(|inner| inner.parent == this);
+        lines.extend(within.map(|index| format!("store i32 0, ptr %lanespec.loop.{index}")));
+    }
+
+    fn temporary(&mut self) -> String {
+        self.temporaries += 1;
+        format!("%lanespec.{}", self.temporaries)
+    }
+
+    fn position(&self) -> Position {
+        let (block, index) = self.at;
+        let order = |block| self.flow.rank(block) << 40;
+        Position {
+            place: self
+                .module
+                .place(self.function, self.function.blocks[block].instructions.get(index)),
+            order: order(block) + (index << 16),
+            loops: self
+                .flow
+                .nest(block)
+                .into_iter()
+                .map(|each| (order(self.flow.loops[each].header), each))
+                .collect(),
+        }
+    }
+
+    fn site(&mut self, statement: usize) -> String {
+        self.tables.site(&self.position(), statement)
+    }
+
+    fn value(&self, typed: &Typed) -> String {
+        match typed.value() {
+            ["null"] if typed.ty == Type::Pointer(self.shared.space) => ARENA.to_owned(),
+            value => self.shared.for_host(value),
+        }
+    }
+
+    fn unchanged(&self, instruction: &Instruction) -> String {
+        let body =
+            self.shared.for_host(&[&[instruction.opcode], &instruction.operands[..]].concat());
+        format!("{}{body} {}", assignment(instruction), instruction.metadata.join(" "))
+    }
+
+    fn lower(&mut self, instruction: &Instruction<'a>) -> Result<Vec<Step>, String> {
+        let is_undefined = |name: &&&str| {
+            self.module.globals.get(**name).is_some_and(|global| global.value.is_empty())
+                && !self.shared.is_variable(name)
+        };
+        if let Some(name) =
+            instruction.operands.iter().filter(|token| token.starts_with('@')).find(is_undefined)
+        {
+            return Err(format!(
+                "the device variable `{}` is not defined in this file",
+                readable(name)
+            ));
+        }
+        let malformed = || {
+            format!(
+                "cannot read the IR `{} {}`",
+                instruction.opcode,
+                instruction.operands.join(" ")
+            )
+        };
+        match instruction.opcode {
+            "call" => self.call(instruction, &instruction.call().ok_or_else(malformed)?),
+            "load" | "store" | "atomicrmw" | "cmpxchg" => {
+                self.access(instruction).ok_or_else(malformed)
+            }
+            "ptrtoint" | "inttoptr" => {
+                self.cast(instruction).ok_or_else(malformed)?.map(|text| vec![Step::plain(text)])
+            }
+            _ => Ok(vec![Step::plain(self.unchanged(instruction))]),
+        }
+    }
+
+    fn cast(&mut self, instruction: &Instruction) -> Option<Result<String, String>> {
+        let to = instruction.operands.iter().rposition(|token| *token == "to")?;
+        let (from, to) = (
+            Typed::parse(&instruction.operands[..to])?,
+            Type::parse(&instruction.operands[to + 1..])?.0,
+        );
+        let (result, value, shared) =
+            (assignment(instruction), self.value(&from), self.shared.space);
+        Some(Ok(match (&from.ty, &to) {
+            (&Type::Pointer(space), _) if space == shared => self.offset_of(&result, &value, &to),
+            (ty, &Type::Pointer(space)) if space == shared => {
+                format!("{result}getelementptr i8, ptr {ARENA}, {ty} {value}")
+            }
+            (_, &Type::Pointer(space)) if self.module.has_narrow_pointers(space) => {
+                return Some(Err(format!(
+                    "a cast from an integer to a pointer in address space {space} is not supported"
+                )));
+            }
+            _ => self.unchanged(instruction),
+        }))
+    }
+
+    fn offset_of(&mut self, result: &str, pointer: &str, ty: &Type) -> String {
+        let address = self.temporary();
+        format!(
+            "{address} = ptrtoint ptr {pointer} to {ty}\n  {result}sub {ty} {address}, ptrtoint (ptr {ARENA} to {ty})"
+        )
+    }
+
+    fn access(&mut self, instruction: &Instruction) -> Option<Vec<Step>> {
+        let operands = pieces(&instruction.operands);
+        let is_plain = matches!(instruction.opcode, "load" | "store");
+        let pointer = without_ordering(operands.get(usize::from(is_plain))?);
+        let pointer = Typed::parse(pointer)?;
+        let address = self.value(&pointer);
+        let first = Typed::parse(operands.first()?)?;
+        let text = match instruction.opcode {
+            _ if !self.shared.is_narrow || first.ty != Type::Pointer(self.shared.space) => {
+                self.unchanged(instruction)
+            }
+            "load" => {
+                let offset = self.temporary();
+                format!(
+                    "{offset} = load i32, ptr {address}\n  {}getelementptr i8, ptr {ARENA}, i32 {offset}",
+                    assignment(instruction)
+                )
+            }
+            "store" => {
+                let offset = self.temporary();
+                let convert = self.offset_of(
+                    &format!("{offset} = "),
+                    &self.value(&first),
+                    &Type::Scalar("i32".into(), 32),
+                );
+                format!("{convert}\n  store i32 {offset}, ptr {address}")
+            }
+            _ => self.unchanged(instruction),
+        };
+        if !is_plain || matches!(instruction.operands.first(), Some(&("atomic" | "volatile"))) {
+            let text =
+                format!("call void @lanespec_cc_poll({}, ptr {address})\n  {text}", self.site(0));
+            return Some(vec![Step { text, effect: Effect::Unknown, access: None }]);
+        }
+        Some(vec![self.touching(&pointer, instruction.opcode == "store", text)])
+    }
+
+    fn touching(&self, pointer: &Typed, writes: bool, text: String) -> Step {
+        let origin = self.origins.of(pointer);
+        if !origin.shared {
+            return Step::plain(text);
+        }
+        let effect =
+            if writes { Effect::Write } else { Effect::Read { surely: !origin.elsewhere } };
+        Step { text, effect, access: Some((self.at.1, writes.into(), self.value(pointer))) }
+    }
+
+    fn call(&mut self, instruction: &Instruction, call: &Call) -> Result<Vec<Step>, String> {
+        let context = self.context;
+        let symbol = match &call.callee {
+            Callee::Named(symbol) => symbol,
+            Callee::Assembly { text, constraints } => {
+                return self.through_thunk(instruction, call, |thunk| {
+                    assembly::translate(context, thunk, call, text, constraints)
+                });
+            }
+        };
+        if self.module.functions.get(symbol).is_none_or(|callee| !callee.blocks.is_empty()) {
+            let text = format!(
+                "call void @lanespec_cc_call({})\n  {}\n  call void @lanespec_cc_return()",
+                self.site(0),
+                self.unchanged(instruction)
+            );
+            return Ok(vec![Step { text, effect: Effect::Unknown, access: None }]);
+        }
+        let name = unquote(symbol);
+        let refuse = |reason: String| unsupported(&format!("`{name}`"), context, &reason);
+        let entry = context
+            .library
+            .find(&name, |function| function.parameters.len() == call.arguments.len());
+        match entry.filter(|_| !context.binding.has_intrinsic(&name)) {
+            Some(entry) if entry.action == Action::Ignore => Ok(Vec::new()),
+            Some(entry) if entry.action == Action::Keep && entry.effect == Effect::None => {
+                Ok(self.kept_call(instruction, call, &name))
+            }
+            Some(entry) if entry.action == Action::Keep => {
+                let text = format!(
+                    "call ptr @lanespec_cc_at({})\n  call void {}()\n  {}",
+                    self.site(0),
+                    entry.name,
+                    self.unchanged(instruction)
+                );
+                Ok(vec![Step {
+                    text: format!("{} = {text}", self.temporary()),
+                    effect: entry.effect,
+                    access: None,
+                }])
+            }
+            None if !name.starts_with("llvm.") => {
+                let name = readable(symbol);
+                Err(format!(
+                    "`{name}` is neither defined for the device in this file nor part of the support library"
+                ))
+            }
+            entry => self.through_thunk(instruction, call, |thunk| {
+                let known = entry.is_some() || context.binding.has_intrinsic(&name);
+                let bytes = call
+                    .result
+                    .stored_bytes()
+                    .filter(|_| known)
+                    .ok_or_else(|| refuse(String::new()))?;
+                let arguments = call
+                    .arguments
+                    .iter()
+                    .map(|argument| thunk.parameter(&argument.ty, argument.integer()));
+                let arguments: Vec<_> = arguments.try_collect().map_err(refuse)?;
+                let result = thunk.register(bytes);
+                match entry {
+                    Some(entry) => thunk.call_library(
+                        entry,
+                        &arguments.into_iter().map(|each| vec![each]).collect_vec(),
+                        std::slice::from_ref(&result),
+                    ),
+                    None => (context
+                        .binding
+                        .intrinsic(&name, &arguments, &result)
+                        .unwrap_or(Err(String::new())))
+                    .and_then(|bound| thunk.call_op(&bound)),
+                }
+                .map_err(refuse)?;
+                Ok(vec![result])
+            }),
+        }
+    }
+
+    fn through_thunk(
+        &mut self,
+        instruction: &Instruction,
+        call: &Call,
+        build: impl FnOnce(&mut Thunk) -> Result<super::thunk::Operand, String>,
+    ) -> Result<Vec<Step>, String> {
+        let position = self.position();
+        let mut thunk = Thunk::new(self.tables, &position);
+        let result = build(&mut thunk)?;
+        let (name, effect) = thunk.finish(&call.result, &result);
+        let arguments = call
+            .arguments
+            .iter()
+            .map(|argument| format!(", {} {}", argument.ty, self.value(argument)))
+            .join("");
+        let debug = instruction.debug_node().map_or(String::new(), |node| format!(", !dbg {node}"));
+        let text = format!(
+            "{}call {} {name}(ptr %lanespec.counters{arguments}){debug}",
+            assignment(instruction),
+            call.result
+        );
+        Ok(vec![Step { text, effect, access: None }])
+    }
+
+    /// Of the calls that stay, only `memcpy` and its kin can touch shared memory.
+    fn kept_call(&mut self, instruction: &Instruction, call: &Call, name: &str) -> Vec<Step> {
+        let text = self.unchanged(instruction);
+        let function = name.trim_start_matches("llvm.").split('.').next();
+        match (function, &call.arguments[..]) {
+            (Some("memset"), [to, ..]) => vec![self.touching(to, true, text)],
+            (Some("memcpy" | "memmove"), [to, from, length, ..]) => {
+                let within_shared = self.origins.of(to).shared
+                    && self.origins.of(from).shared
+                    && instruction.result.is_none();
+                let copy = |to: &str, from: &str, bytes| {
+                    format!(
+                        "call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {from}, i64 {bytes}, i1 false)"
+                    )
+                };
+                match length
+                    .integer()
+                    .filter(|bytes| within_shared && (0..=LONGEST_SPLIT_COPY).contains(bytes))
+                {
+                    Some(bytes) => vec![
+                        self.touching(
+                            from,
+                            false,
+                            copy("%lanespec.copy", &self.value(from), bytes),
+                        ),
+                        self.touching(to, true, copy(&self.value(to), "%lanespec.copy", bytes)),
+                    ],
+                    None => vec![
+                        self.touching(from, false, String::new()),
+                        self.touching(to, true, text),
+                    ],
+                }
+            }
+            _ => vec![Step::plain(text)],
+        }
+    }
+}
+
+fn assignment(instruction: &Instruction) -> String {
+    instruction.result.map_or(String::new(), |name| format!("{name} = "))
+}
+
+/// The pointer of an atomic load or store is followed by its scope and its ordering.
+fn without_ordering<'t, 'a>(operand: &'t Tokens<'a>) -> &'t Tokens<'a> {
+    let orderings = ["syncscope", "unordered", "monotonic", "acquire", "release", "seq_cst"];
+    operand.split(|token| orderings.contains(token)).next().unwrap_or(operand)
+}

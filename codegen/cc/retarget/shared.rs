@@ -1,0 +1,199 @@
+//! Lays out shared variables in one arena for each thread, and respells IR for the host.
+//!
+//! A shared pointer becomes an ordinary pointer into the arena. As an integer it is an offset in
+//! the arena, so that it fits in 32 bits and is the same on every run.
+
+use crate::cc::ir::{Function, Module, Tokens, Type, closing};
+use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub const ARENA: &str = "@lanespec.shared";
+/// As `SHARED_BYTES` in host/src/abi.rs.
+pub const ARENA_BYTES: usize = 512 << 10;
+pub const ARENA_ALIGNMENT: usize = 1024;
+/// Between variables, so that a load just past one does not land in the next.
+const GAP: usize = 128;
+
+pub struct SharedMemory<'a> {
+    pub space: u32,
+    /// Whether a shared pointer takes 32 bits in the GPU's memory.
+    pub is_narrow: bool,
+    /// The range of a dynamic one is empty.
+    variables: IndexMap<&'a str, Range<usize>>,
+    /// The static variables of each kernel.
+    by_kernel: IndexMap<&'a str, Vec<&'a str>>,
+    pub dynamic_offset: usize,
+}
+
+impl<'a> SharedMemory<'a> {
+    /// Fails with the name of a variable that does not fit.
+    pub fn new(module: &Module<'a>, space: u32) -> Result<Self, &'a str> {
+        let shared = module.globals.iter().filter(|(_, global)| global.space == space);
+        let (dynamic, fixed): (IndexMap<_, _>, IndexMap<_, _>) =
+            shared.partition(|(_, global)| global.value.is_empty());
+        let by_kernel: IndexMap<&str, Vec<&str>> = (module.functions.iter())
+            .filter(|(_, function)| function.is_kernel())
+            .map(|(&name, kernel)| {
+                (
+                    name,
+                    reachable(module, kernel)
+                        .into_iter()
+                        .filter(|name| fixed.contains_key(name))
+                        .collect(),
+                )
+            })
+            .collect();
+        let mut variables = IndexMap::new();
+        let mut place = |names: &[&'a str], mut end: usize| {
+            for &name in names {
+                let global = fixed[&name];
+                let fits =
+                    |bytes: &usize| *bytes <= ARENA_BYTES && global.alignment <= ARENA_ALIGNMENT;
+                let bytes = global
+                    .ty
+                    .layout(&module.types)
+                    .map(|layout| layout.bytes)
+                    .filter(fits)
+                    .ok_or(name)?;
+                let start = end.next_multiple_of(global.alignment.max(GAP));
+                end = start + bytes + GAP;
+                if end > ARENA_BYTES / 2 {
+                    return Err(name);
+                }
+                variables.insert(name, start..start + bytes);
+            }
+            Ok(end)
+        };
+        // Kernels overlay one another, past the variables that are not one kernel's own.
+        let users = by_kernel.values().flatten().counts();
+        let is_own = |name: &&str| users.get(name) == Some(&1);
+        let common_end =
+            place(&fixed.keys().copied().copied().filter(|name| !is_own(name)).collect_vec(), 0)?;
+        let mut end = common_end;
+        for names in by_kernel.values() {
+            end = end.max(place(&names.iter().copied().filter(is_own).collect_vec(), common_end)?);
+        }
+        let dynamic_offset = end.next_multiple_of(ARENA_ALIGNMENT);
+        variables.extend(dynamic.keys().map(|&&name| (name, dynamic_offset..dynamic_offset)));
+        Ok(Self {
+            space,
+            is_narrow: module.has_narrow_pointers(space),
+            variables,
+            by_kernel,
+            dynamic_offset,
+        })
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.variables.is_empty()
+    }
+
+    pub fn is_variable(&self, name: &str) -> bool {
+        self.variables.contains_key(name)
+    }
+
+    pub fn of_kernel(&self, kernel: &str) -> impl Iterator<Item = &Range<usize>> {
+        self.by_kernel.get(kernel).into_iter().flatten().filter_map(|name| self.variables.get(name))
+    }
+
+    /// Whether `tokens` start with the type of a shared pointer.
+    pub fn starts_pointer(&self, tokens: &Tokens) -> bool {
+        matches!(tokens, ["ptr", "addrspace", "(", space, ")", ..] if space.parse() == Ok(self.space))
+    }
+
+    /// The same IR with no address spaces, and none of the GPU's attributes.
+    pub fn for_host(&self, tokens: &Tokens) -> String {
+        let mut words: Vec<Cow<str>> = tokens.iter().map(|&token| token.into()).collect();
+        let erase = |words: &mut [Cow<str>]| words.fill(Cow::Borrowed(""));
+        for index in 0..tokens.len() {
+            let rest = &tokens[index..];
+            let close = || closing(tokens, index + 1);
+            match rest {
+                _ if words[index].is_empty() => {}
+                [",", "addrspace", "(", _, ")", ..] => erase(&mut words[index..index + 5]),
+                ["addrspace" | "syncscope" | "byref", "(", ..] => {
+                    erase(&mut words[index..=close().unwrap_or(index)])
+                }
+                ["DW_OP_constu", ",", _, ",", "DW_OP_swap", ",", "DW_OP_xderef", ")", ..] => {
+                    erase(&mut words[index..index + 7])
+                }
+                ["addrspacecast", ..] => words[index] = "bitcast".into(),
+                // Other lanes do write through other pointers while this one waits.
+                ["noalias", ..] => erase(&mut words[index..=index]),
+                [group, ..]
+                    if group
+                        .strip_prefix('#')
+                        .is_some_and(|number| number.parse::<u32>().is_ok()) =>
+                {
+                    erase(&mut words[index..=index])
+                }
+                ["ptr", _, _, _, _, "null", ..] if self.starts_pointer(rest) => {
+                    words[index + 5] = ARENA.into()
+                }
+                ["ptrtoint", "(", from @ ..] if self.starts_pointer(from) => {
+                    let Some(close) = close() else { continue };
+                    let ty = tokens[close - 1];
+                    words[index] = format!("sub ({ty} ptrtoint").into();
+                    words[close] = format!("), {ty} ptrtoint (ptr {ARENA} to {ty}))").into();
+                }
+                ["inttoptr", "(", ..] => {
+                    let Some(to) =
+                        close().and_then(|close| close.checked_sub(6)).filter(|&to| to > index + 1)
+                    else {
+                        continue;
+                    };
+                    if self.starts_pointer(&tokens[to + 1..]) {
+                        words[index] = "getelementptr".into();
+                        words[index + 1] = format!("(i8, ptr {ARENA},").into();
+                        erase(&mut words[to..to + 6]);
+                    }
+                }
+                [name, ..] => {
+                    if let Some(range) = self.variables.get(name) {
+                        words[index] =
+                            format!("getelementptr (i8, ptr {ARENA}, i32 {})", range.start).into();
+                    }
+                }
+                [] => {}
+            }
+        }
+        words.iter().filter(|word| !word.is_empty()).join(" ")
+    }
+
+    /// A type as it lies in memory, where a narrow shared pointer is its offset.
+    pub fn in_memory(&self, ty: &Type) -> Type {
+        if self.is_narrow {
+            ty.replace(&Type::Pointer(self.space), &Type::Scalar("i32".into(), 32))
+        } else {
+            ty.clone()
+        }
+    }
+}
+
+/// The globals and functions that a kernel names, itself or through others.
+fn reachable<'a>(module: &Module<'a>, kernel: &Function<'a>) -> IndexSet<&'a str> {
+    let named_by = |function: &Function<'a>| {
+        function.instructions().flat_map(|each| &each.operands).copied().collect_vec()
+    };
+    let is_global = |token: &&str| token.starts_with('@');
+    let mut names: IndexSet<&str> = named_by(kernel).into_iter().filter(is_global).collect();
+    let mut visited = 0;
+    while let Some(&name) = names.get_index(visited) {
+        names.extend(
+            module.functions.get(name).map(named_by).into_iter().flatten().filter(is_global),
+        );
+        names.extend(
+            module
+                .globals
+                .get(name)
+                .into_iter()
+                .flat_map(|global| &global.value)
+                .copied()
+                .filter(is_global),
+        );
+        visited += 1;
+    }
+    names
+}

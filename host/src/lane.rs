@@ -1,0 +1,193 @@
+//! One thread of a kernel: where it is in the program, and what it waits for.
+
+use std::cell::{Cell, RefCell};
+use std::cmp::Ordering;
+use std::ptr;
+
+use corosensei::Yielder;
+
+use crate::abi::{Call, Site};
+use crate::async_copy::AsyncCopies;
+use crate::block::Block;
+use crate::wave::{Exchange, Lanes};
+
+thread_local! {
+    static RUNNING: Cell<*const Lane<'static>> = const { Cell::new(ptr::null()) };
+}
+
+/// Why a lane has stopped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wait {
+    /// For lanes that are behind it, so that memory sees the wave in lockstep.
+    Order,
+    /// The same, at an atomic or volatile access, on which it may be spinning.
+    Poll,
+    /// To swap values with whichever lanes are at the same place.
+    Exchange,
+    /// To swap values with these lanes, wherever they ask for the same.
+    ExchangeAmong(Lanes),
+    Barrier,
+    Op(*const Call),
+}
+
+/// A site, and the loop counters of the function that holds it.
+#[derive(Clone, Copy)]
+struct Position {
+    site: *const Site,
+    counters: *const u32,
+}
+
+impl Position {
+    fn site(&self) -> Option<&Site> {
+        // SAFETY: sites are constants.
+        unsafe { self.site.as_ref() }
+    }
+
+    fn iteration(&self, counter: usize) -> u32 {
+        // SAFETY: the counters are in a frame that lives while the lane is at or below the site.
+        unsafe { *self.counters.add(counter) }
+    }
+
+    fn steps(&self) -> impl Iterator<Item = (u64, u32)> {
+        self.site().into_iter().flat_map(|site| {
+            let loops = site.loops.iter();
+            let loops = loops.map(|around| (around.order, self.iteration(around.counter)));
+            loops.chain([(site.order, 0)])
+        })
+    }
+}
+
+impl PartialEq for Position {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let same_iteration = |counter| self.iteration(counter) == other.iteration(counter);
+        self.site == other.site
+            && (self.site().into_iter().flat_map(|site| site.loops.iter()))
+                .all(|around| same_iteration(around.counter))
+    }
+}
+
+/// Kernels read the first two fields.
+#[repr(C)]
+pub struct Lane<'a> {
+    pub staging: *mut u8,
+    /// Within the wave.
+    pub index: usize,
+    position: Cell<Position>,
+    pub wait: Cell<Wait>,
+    /// What it brings to an exchange or a barrier.
+    pub value: Cell<u64>,
+    yielder: Cell<*const Yielder<(), ()>>,
+    callers: RefCell<Vec<Position>>,
+    exchange: &'a Exchange,
+    pub block: &'a Block<'a>,
+    pub thread: [u32; 3],
+    pub copies: RefCell<AsyncCopies>,
+    /// The address of its last atomic or volatile access, and the byte that was there.
+    pub last_poll: Cell<(usize, u8)>,
+}
+
+impl<'a> Lane<'a> {
+    pub fn new(block: &'a Block, exchange: &'a Exchange, staging: *mut u8, number: usize) -> Self {
+        Lane {
+            staging,
+            index: number % block.grid.wave_size(),
+            position: Cell::new(Position { site: ptr::null(), counters: ptr::null() }),
+            wait: Cell::new(Wait::Order),
+            value: Cell::new(0),
+            yielder: Cell::new(ptr::null()),
+            callers: RefCell::default(),
+            exchange,
+            block,
+            thread: block.grid.block_size.coordinates(number as u64),
+            copies: RefCell::default(),
+            last_poll: Cell::default(),
+        }
+    }
+
+    /// The body of the lane's fiber.
+    pub fn run(&self, yielder: &Yielder<(), ()>) {
+        self.yielder.set(yielder);
+        self.block.grid.call_kernel();
+    }
+
+    /// Makes this the lane that [`with_lane`] finds while `resume` runs.
+    #[inline]
+    pub fn enter<R>(&self, resume: impl FnOnce() -> R) -> R {
+        RUNNING.set(ptr::from_ref(self).cast());
+        let result = resume();
+        RUNNING.set(ptr::null());
+        result
+    }
+
+    #[inline]
+    pub fn move_to(&self, site: *const Site, counters: *const u32) {
+        self.position.set(Position { site, counters });
+    }
+
+    #[inline]
+    pub fn wait_for(&self, wait: Wait) {
+        self.wait.set(wait);
+        // SAFETY: only the lane's own fiber calls this, so `run` has set the yielder.
+        unsafe { &*self.yielder.get() }.suspend(());
+    }
+
+    /// Offers `value` to other lanes. The answer holds until this lane waits again.
+    pub fn exchange(&self, wait: Wait, value: u64) -> &Exchange {
+        self.value.set(value);
+        self.wait_for(wait);
+        self.exchange
+    }
+
+    /// Whether a wave in lockstep would hold both lanes at one instruction.
+    #[inline]
+    pub fn is_with(&self, other: &Self) -> bool {
+        self.position.get() == other.position.get()
+            && *self.callers.borrow() == *other.callers.borrow()
+    }
+
+    /// Which lane a wave in lockstep would run first.
+    pub fn compare_progress(&self, other: &Self) -> Ordering {
+        let (mine, theirs) = (self.callers.borrow(), other.callers.borrow());
+        let (here, there) = (self.position.get(), other.position.get());
+        let mine = mine.iter().chain([&here]).flat_map(Position::steps);
+        mine.cmp(theirs.iter().chain([&there]).flat_map(Position::steps))
+    }
+
+    /// The source line of the last site that the lane reached.
+    pub fn place(&self) -> Option<&'static str> {
+        self.position.get().site().map(|site| site.place.get())
+    }
+}
+
+/// Calls `action` with the lane that this thread is running, if there is one.
+#[inline]
+pub fn try_with_lane<R>(action: impl FnOnce(&Lane) -> R) -> Option<R> {
+    // SAFETY: `enter` sets the pointer only while the lane is borrowed.
+    unsafe { RUNNING.get().as_ref() }.map(action)
+}
+
+#[inline]
+pub fn with_lane<R>(action: impl FnOnce(&Lane) -> R) -> R {
+    try_with_lane(action).expect("device code runs only in a kernel")
+}
+
+/// Comes before each call that can wait or fail. Returns the lane.
+#[unsafe(no_mangle)]
+extern "C" fn lanespec_cc_at(site: *const Site, counters: *const u32) -> *const () {
+    with_lane(|lane| {
+        lane.move_to(site, counters);
+        ptr::from_ref(lane).cast()
+    })
+}
+
+/// Comes before a call of a function that was not inlined.
+#[unsafe(no_mangle)]
+extern "C" fn lanespec_cc_call(site: *const Site, counters: *const u32) {
+    with_lane(|lane| lane.callers.borrow_mut().push(Position { site, counters }));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lanespec_cc_return() {
+    with_lane(|lane| lane.callers.borrow_mut().pop());
+}

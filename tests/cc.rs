@@ -1,0 +1,226 @@
+//! `lanespec cc`, from source files to what the programs print.
+
+mod common;
+
+use assert_cmd::Command;
+use itertools::Itertools;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use tempfile::TempDir;
+
+/// A folder for one test's outputs.
+struct Workshop(TempDir);
+
+struct Finished {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+fn finish(command: &mut Command) -> Finished {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Finished {
+        code: output.status.code(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    fn succeeded(self) -> Self {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self
+    }
+}
+
+impl Workshop {
+    fn open() -> Option<Self> {
+        common::llvm()
+            .map(|_| Self(tempfile::Builder::new().prefix("with space").tempdir().unwrap()))
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Runs in `folder`, which has no spec, so the built-in one is used.
+    fn cc(&self, folder: &Path, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lanespec"));
+        command.env("LANESPEC_CACHE", common::kernel_cache());
+        command.current_dir(folder).arg("cc").args(arguments.split(' '));
+        command
+    }
+
+    /// `folder` is below the root of the checkout.
+    #[track_caller]
+    fn build(&self, folder: &str, arguments: &str) -> &Self {
+        finish(
+            self.cc(&common::root().join(folder), arguments).arg("-o").arg(self.path("program")),
+        )
+        .succeeded();
+        self
+    }
+
+    fn program(&self) -> Command {
+        let mut command = Command::new(self.path("program"));
+        command.env_remove("LANESPEC_OPS").timeout(Duration::from_secs(120));
+        command
+    }
+
+    /// Runs a program of tests/cc/ that checks itself.
+    #[track_caller]
+    fn passes(&self, arguments: &str, checks: usize) -> String {
+        let stdout = finish(&mut self.build("tests/cc", arguments).program()).succeeded().stdout;
+        assert!(stdout.ends_with(&format!("{checks} checks\n")), "{stdout}");
+        stdout
+    }
+}
+
+#[test]
+fn ordinary_kernels_run_in_one_order_on_any_number_of_cores() {
+    let Some(workshop) = Workshop::open() else { return };
+    for flags in [
+        "--offload-arch=gfx942 -DVERSION=94 -DWAVE_SIZE=64",
+        "-arch sm_80 -D VERSION=80 -DWAVE_SIZE=32 -O0 -g -std=c++20",
+    ] {
+        let stdout = workshop.passes(&format!("{flags} language.cu"), 14447);
+        let greeting = |block| format!("block {block}: hi 0.5 1099511627776\nthread 0\nthread 1\n");
+        assert!(stdout.starts_with(&(0..3).map(greeting).join("")), "{stdout}");
+        for threads in ["1", "7"] {
+            assert_eq!(finish(workshop.program().env("RAYON_NUM_THREADS", threads)).stdout, stdout);
+        }
+    }
+}
+
+#[test]
+fn lanes_act_as_in_lockstep() {
+    let Some(workshop) = Workshop::open() else { return };
+    workshop.passes("--offload-arch=gfx942 lanes.cu -O0", 1350);
+    workshop.passes("--offload-arch=gfx1100 lanes.cu -mwavefrontsize64", 1350);
+    workshop.passes("--offload-arch=SM_80 lanes.cu -O3", 678);
+}
+
+#[test]
+fn each_vendors_own_instructions_run() {
+    let Some(workshop) = Workshop::open() else { return };
+    workshop.passes("--offload-arch=gfx942:xnack- amd.hip", 450);
+    workshop.passes("--offload-arch=sm_80 ptx.cu -lcudart", 296);
+    workshop.passes("--offload-arch=sm_80 fragments.cu", 4214);
+}
+
+#[test]
+fn faults_stop_the_run_and_say_where() {
+    let Some(workshop) = Workshop::open() else { return };
+    let mut messages = String::new();
+    for (target, file) in
+        [("gfx1100", "stops.hip"), ("gfx942", "immediate.hip"), ("sm_80", "stops.cu")]
+    {
+        workshop.build("tests/cc", &format!("--offload-arch={target} {file}"));
+        let source = fs::read_to_string(common::root().join("tests/cc").join(file)).unwrap();
+        for fault in source.split("picked(\"").skip(1).filter_map(|rest| rest.split('"').next()) {
+            let stopped = finish(workshop.program().arg(fault));
+            assert_eq!(stopped.code, Some(1), "{fault}: {}", stopped.stderr);
+            messages += &format!("# {fault}\n{}", stopped.stderr);
+        }
+    }
+    insta::assert_snapshot!(messages);
+}
+
+#[test]
+fn what_cannot_run_is_refused_by_name_and_line() {
+    let Some(workshop) = Workshop::open() else { return };
+    let messages = [("gfx942", "refused.hip"), ("sm_80", "refused.cu")].map(|(target, file)| {
+        let mut cc = workshop
+            .cc(&common::root().join("tests/cc"), &format!("--offload-arch={target} {file} -o"));
+        let refused = finish(cc.arg(workshop.path("program")));
+        assert_eq!(refused.code, Some(1));
+        refused.stderr
+    });
+    assert!(!workshop.path("program").exists());
+    insta::assert_snapshot!(messages.concat());
+}
+
+#[test]
+fn wrong_use_names_the_cause() {
+    let Some(workshop) = Workshop::open() else { return };
+    fs::write(workshop.path("a.hip"), "int main() {}").unwrap();
+    for (arguments, cause) in [
+        ("a.hip", "--offload-arch=CPU"),
+        ("--offload-arch=gfx924 a.hip", "did you mean `gfx942`"),
+        ("--offload-arch=gfx942 --offload-arch=gfx950 a.hip", "one chip"),
+        ("--offload-arch=gfx942 b.hip", "cannot read b.hip"),
+        ("--offload-arch=gfx942 a.hip -I", "`-I` needs a value"),
+        ("--offload-arch=gfx942 a.hip --frobnicate", "unknown flag `--frobnicate`"),
+        ("--offload-arch=gfx942 a.hip -o ./a.hip", "would overwrite"),
+    ] {
+        let refused = finish(&mut workshop.cc(workshop.0.path(), arguments));
+        assert!(
+            refused.code == Some(2) && refused.stderr.contains(cause),
+            "{arguments}: {}",
+            refused.stderr
+        );
+    }
+}
+
+#[test]
+fn files_are_compiled_apart_and_linked() {
+    let Some(workshop) = Workshop::open() else { return };
+    let unit = "\u{feff}#include \"step.h\"\r\nstatic __device__ int count = START;\r\n\
+                static __global__ void step() { printf(\"%d \", count += STEP); }\r\n\
+                void NAME() { step<<<1, 1>>>(); }\r\n";
+    let main = "extern \"C\" int seven(); void one(), two(); int main() { one(), two(), one(); return seven(); }";
+    fs::create_dir(workshop.path("headers")).unwrap();
+    for (name, text) in [
+        ("headers/step.h", "#define STEP 2"),
+        ("unit.hip", unit),
+        ("main.cpp", main),
+        ("plain.c", "int seven(void) { return 7; }"),
+    ] {
+        fs::write(workshop.path(name), text).unwrap();
+    }
+    let cc = |arguments: &str| {
+        finish(&mut workshop.cc(workshop.0.path(), &format!("--offload-arch=gfx942 {arguments}")))
+            .succeeded()
+    };
+    cc("-c unit.hip -I headers -DNAME=one -DSTART=10 -MMD");
+    cc("-c unit.hip -Iheaders -DNAME=two -DSTART=20 -o second.o");
+    cc("main.cpp unit.o second.o plain.c -o program");
+    let ran = finish(&mut workshop.program());
+    assert_eq!((ran.code, &*ran.stdout), (Some(7), "12 22 14 "));
+    assert!(fs::read_to_string(workshop.path("unit.d")).unwrap().starts_with("unit.o: unit.hip"));
+    assert_eq!(
+        cc("main.cpp unit.o second.o plain.c").stderr,
+        "",
+        "the support library is built once"
+    );
+}
+
+#[test]
+fn an_op_from_a_users_spec_runs_and_its_evidence_is_told() {
+    let Some(workshop) = Workshop::open() else { return };
+    let arguments = "--offload-arch=gfx906 own_op.hip";
+    let mut without_spec =
+        workshop.cc(&common::root().join("tests/cc"), &format!("{arguments} -o"));
+    let refused = finish(without_spec.arg(workshop.path("program"))).stderr;
+    assert!(refused.contains("own_op.hip:5: `llvm.amdgcn.sad.u8` is not supported"), "{refused}");
+
+    workshop.passes(&format!("{arguments} --spec own_op.lane"), 4);
+    let warning = "lanespec: warning: the arithmetic of `sad_u8` on gfx906 is only assumed\n";
+    assert_eq!(finish(&mut workshop.program()).stderr, warning);
+    let listing = "lanespec: used `sad_u8` on gfx906: arithmetic assumed, layout assumed\n\
+                   lanespec: used `udot4` on gfx906: arithmetic model, layout model\n";
+    assert_eq!(
+        finish(workshop.program().env("LANESPEC_OPS", "1")).stderr,
+        format!("{warning}{listing}")
+    );
+}
+
+#[test]
+fn the_quantiser_example_gives_the_nearest_codes() {
+    let Some(workshop) = Workshop::open() else { return };
+    workshop.build("examples/kernels", "--offload-arch=gfx950 mxfp4_quantise.hip");
+    assert_eq!(finish(&mut workshop.program()).succeeded().stdout, "65536 values: correct\n");
+}
