@@ -16,6 +16,12 @@ pub enum Overflow {
     Saturate,
 }
 
+/// Something to do for each format: see `formats::for_each`.
+pub trait Visitor {
+    /// Does it for `T`.
+    fn visit<T: FloatFormat>(&mut self);
+}
+
 const INFINITY: u32 = f32::INFINITY.to_bits();
 /// Elements between looks at whether the quick formula held.
 const CHUNK: usize = 1024;

@@ -65,6 +65,10 @@ impl Formats {
             use crate::runtime::{Element, FloatFormat, Stored};
             use bytemuck::{Pod, Zeroable};
             #(#types)*
+            /// Shows `visitor` each format's type, for tools that pick one by name.
+            pub fn for_each(visitor: &mut impl crate::convert::Visitor) {
+                #(visitor.visit::<#names>();)*
+            }
             pub(crate) mod format {
                 use super::{FloatFormat, Format};
                 #(pub const #constants: Format = super::#names::FORMAT;)*
