@@ -96,7 +96,7 @@ lint_scripts() {
     skip "linting Python" "ruff and mypy could not be installed"
   fi
   if command -v shellcheck >/dev/null || from_apt shellcheck; then
-    step shellcheck test.sh .ci/run
+    step shellcheck test.sh python/test.sh .ci/run
   else
     skip "linting the scripts" "shellcheck could not be installed"
   fi
@@ -167,4 +167,5 @@ fi
 for package in examples/x86 generated/rust tests/emulator; do
   if [ -f "$package/Cargo.toml" ]; then test_package "$package"; fi
 done
+step python/test.sh
 say "all tests passed"

@@ -35,10 +35,15 @@ def test_every_line_gives_its_bits(row: dict[str, str]) -> None:
     fields = [line.split("|") for line in lines if line.strip() and line[0] != "#"]
     assert fields
 
+    # The diagonal of one product is quicker than a product for each line, unless the products
+    # beside it are as hard as the model's lines make them.
+    side = 16 if row["file"].startswith("hardware") else 1
+    fields += fields[-1:] * (-len(fields) % side)
+
     def column(at: int) -> NDArray[Any]:
         dtype = lanespec.dtype(names[at])
         words = [[int(word, 16) for word in line[at].split()] for line in fields]
-        return np.array(words, f"u{dtype.itemsize}").view(dtype)[:, None, :]
+        return np.array(words, f"u{dtype.itemsize}").view(dtype).reshape(-1, side, len(words[0]))
 
     a, b, c, d = map(column, range(4))
     name, target = LIKE_TCGEN05 if row["op"] == "-" else (row["op"], row["target"])
@@ -47,6 +52,7 @@ def test_every_line_gives_its_bits(row: dict[str, str]) -> None:
         choices.append({"format": "tf32"} if names[0] == "tf32" else {})
     for choice in choices:
         found = lanespec.matmul(a, b.swapaxes(1, 2), c, target=target, **choice)
+        found = found.diagonal(axis1=1, axis2=2)[..., None]
         assert found.dtype == d.dtype
         agrees = found.view(f"u{d.itemsize}") == d.view(f"u{d.itemsize}")
         if header.get("nan") == "any":

@@ -385,7 +385,8 @@ def _find(name: str, target: str, wave: int | None) -> Op:
     # The emulator's tables answer most names at once. The spec takes longer, and knows more.
     try:
         found = Op(target, name)
-        can_fix = found.name != name and any(own.values for own in found.params)
+        is_general = name == found.name or name.startswith("__")  # As a builtin's name does.
+        can_fix = not is_general and any(own.values for own in found.params)
         if wave is None and not can_fix:
             return found
     except ValueError:
