@@ -34,8 +34,11 @@ pub enum Outcome {
     InPlace,
 }
 
+/// Something worked out once, with the evidence that was cited on the way.
+pub type Cited<T> = (T, Vec<Rc<Evidence>>);
+
 #[derive(Default)]
-pub struct Memo(FxHashMap<(Rc<Closure>, Vec<Fixed>), (Outcome, Vec<Rc<Evidence>>)>);
+pub struct Memo(FxHashMap<(Rc<Closure>, Vec<Fixed>), Cited<Outcome>>);
 
 impl<'a> Checker<'a> {
     pub fn call_expr(

@@ -1,13 +1,13 @@
 //! What only a whole wave can do: multiply matrices, and read memory.
 
-use super::calls::{Fixed, Outcome, called_from};
+use super::calls::{Cited, Fixed, Outcome, called_from};
 use super::expr::Given;
 use super::scope::Sight;
 use super::value::{Closure, Value};
 use super::{Checker, Eval, Fault};
 use crate::diagnostic::Diagnostic;
 use crate::model::graph::{Extent, Function, Interval, Mma, NodeId, Prim, Shared, Ty};
-use crate::model::{Evidence, ScalarType, Shape, Type};
+use crate::model::{ScalarType, Shape, Type};
 use crate::source::Span;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -18,7 +18,7 @@ type SparseKey = (Rc<Closure>, usize, usize, i128);
 
 /// The tables of `at` functions, which hundreds of ops share, with the evidence that they cite.
 #[derive(Default)]
-pub struct Memo(FxHashMap<SparseKey, (Vec<Vec<usize>>, Vec<Rc<Evidence>>)>);
+pub struct Memo(FxHashMap<SparseKey, Cited<Vec<Vec<usize>>>>);
 
 /// A matrix argument of `mma`.
 struct Matrix {

@@ -23,6 +23,9 @@ pub struct Choices {
 /// By parameter position, the code of each immediate that has been fixed.
 pub type Codes = [Option<i64>];
 
+/// An entry of a table, or the assumption that rules it out.
+type Entry<T> = Result<T, String>;
+
 impl Choices {
     pub fn value(&self, code: i64) -> Value {
         self.values.as_ref().map_or(Value::Int(code.into()), |values| values[code as usize].clone())
@@ -166,7 +169,7 @@ impl<'a> Checker<'a> {
         site: &OpSite<'a>,
         mut selected: Vec<usize>,
         span: Span,
-        entry: &mut dyn FnMut(&mut Self, &Codes) -> Eval<Result<T, String>>,
+        entry: &mut dyn FnMut(&mut Self, &Codes) -> Eval<Entry<T>>,
     ) -> Eval<Table<T>> {
         'again: loop {
             let selectors = site.immediates().filter(|own| selected.contains(&own.0));

@@ -234,7 +234,7 @@ impl Hash for List {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.len().hash(state);
         self.iter()
-            .step_by(self.len() / 8 | 1)
+            .step_by((self.len() / 8) | 1)
             .chain(self.last())
             .for_each(|item| item.hash(state));
     }

@@ -92,7 +92,8 @@ fn evidence(members: &[Op]) -> String {
             groups.entry((&instance.evidence, layout)).or_default().push((&op.name, &target.name));
         }
     }
-    let row = |((arithmetic, layout), pairs): ((&Rating, Option<&Rating>), Vec<(&str, &str)>)| {
+    type Ratings<'a> = (&'a Rating, Option<&'a Rating>);
+    let row = |((arithmetic, layout), pairs): (Ratings, Vec<(&str, &str)>)| {
         let ops = pairs.iter().map(|own| own.0).unique().collect_vec();
         let ops = if ops.len() == members.len() {
             "all".to_owned()
