@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Prints lanespec's speed as ratios to peers that are timed in the same run. Use an idle machine.
 #
-#   ./bench.sh [emulator] [kernels] [generator] [builds]     the default is all of them
+#   ./bench.sh [emulator] [generator] [builds]     the default is all of them
 #
 # `emulator` installs its Python peers, PyTorch among them, into .tools/bench. PYTHON names an
-# interpreter that has them already. The others need LLVM 22, which ./test.sh installs.
+# interpreter that has them already. All need LLVM 22, which ./test.sh installs.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -38,11 +38,9 @@ emulator() {
   mapfile -t rates < <(PATH=$(dirname "$python"):$PATH TORCHDYNAMO_DISABLE=1 "$python" bench/peers.py)
   [ "${#rates[@]}" -gt 0 ] || echo "SKIPPED the peers in Python: bench/peers.py failed" >&2
   if "$python" -c 'import lanespec'; then rates+=("python=$("$python" python/bench.py)"); fi
+  "$lanespec" cc --offload-arch=gfx942 -O2 examples/kernels/mfma_gemm.hip -o "$work/kernel"
+  rates+=("kernel=$(RAYON_NUM_THREADS=1 "$work/kernel" 1024 | cut -d' ' -f7)")
   target/release/lanespec-bench "${rates[@]}"
-}
-
-kernels() {
-  echo KERNELS
 }
 
 fresh_gen() { rm -rf "$work/fresh" && "$lanespec" gen --out "$work/fresh"; }
@@ -76,11 +74,11 @@ builds() {
   row gfx942 "$(best_of 1 rebuild --no-default-features --features gfx942)" "$all"
 }
 
-[ $# -gt 0 ] || set -- emulator kernels generator builds
+[ $# -gt 0 ] || set -- emulator generator builds
 cargo build --release --quiet
 for section in "$@"; do
   case $section in
-    emulator | kernels | generator | builds) "$section" ;;
-    *) echo "usage: ./bench.sh [emulator] [kernels] [generator] [builds]" >&2 && exit 2 ;;
+    emulator | generator | builds) "$section" ;;
+    *) echo "usage: ./bench.sh [emulator] [generator] [builds]" >&2 && exit 2 ;;
   esac
 done

@@ -96,7 +96,7 @@ lint_scripts() {
     skip "linting Python" "ruff and mypy could not be installed"
   fi
   if command -v shellcheck >/dev/null || from_apt shellcheck; then
-    step shellcheck test.sh python/test.sh .ci/run
+    step shellcheck bench.sh test.sh python/test.sh .ci/run
   else
     skip "linting the scripts" "shellcheck could not be installed"
   fi
@@ -168,4 +168,7 @@ for package in examples/x86 generated/rust tests/emulator; do
   if [ -f "$package/Cargo.toml" ]; then test_package "$package"; fi
 done
 step python/test.sh
+step lanespec gen --emit rust --spec spec --spec bench/model.lane --only wider_mma --out target/bench/generated
+step cargo fmt --manifest-path bench/Cargo.toml --check
+step cargo clippy --manifest-path bench/Cargo.toml -- -D warnings
 say "all tests passed"

@@ -1,0 +1,293 @@
+// Copied by `lanespec gen` from lanespec's runtime. Do not edit.
+
+//! The emulator for callers in C: a few functions that take an op by name.
+//!
+//! Promise: no call unwinds, a null pointer or a wrong length is an error, and a call that fails
+//! writes nothing. `include/lanespec/emulator_interface.h` declares and documents the functions.
+
+use super::layout::{read_bits, write_bits};
+use super::{Arg, Error, Kind, Op};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+
+/// `lanespec_arg`
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Argument {
+    data: *const c_void,
+    bytes: usize,
+    immediate: i64,
+    lane_offsets: *const usize,
+}
+
+/// `lanespec_immediate`
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Immediate {
+    name: *const c_char,
+    value: i64,
+}
+
+const INTERNAL_ERROR: c_int = 8;
+
+thread_local! {
+    static LAST_ERROR: RefCell<CString> = RefCell::default();
+}
+
+/// Every op by its target's name and its own, because the typed functions ask on each call.
+static OPS: LazyLock<HashMap<(&str, &str), &Op>> = LazyLock::new(|| {
+    let of_target = |target: &&'static super::Target| {
+        let name = target.name;
+        target.ops().map(move |op| ((name, op.name), op))
+    };
+    crate::TARGETS.iter().flat_map(of_target).collect()
+});
+
+/// Runs `work`, and turns its outcome into a `lanespec_status`.
+fn status(work: impl FnOnce() -> Result<(), Error>) -> c_int {
+    let (code, message) = match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(())) => return 0,
+        Ok(Err(error)) => (code_of(&error), error.to_string()),
+        Err(_) => (INTERNAL_ERROR, "the emulator failed; please report this call".to_owned()),
+    };
+    // A thread that is ending has no place for the message, but still gets the status.
+    let _ = LAST_ERROR.try_with(|last| last.replace(CString::new(message).unwrap_or_default()));
+    code
+}
+
+fn code_of(error: &Error) -> c_int {
+    match error {
+        Error::NotFound(_) => 1,
+        Error::Mismatch(_) => 2,
+        Error::Immediate { .. } => 3,
+        Error::Undefined { .. } => 4,
+        Error::CopiesDiffer { .. } => 5,
+        Error::OutOfBounds { .. } => 6,
+        Error::NoSemantics => 7,
+    }
+}
+
+/// Refuses what cannot be `count` values in memory.
+fn check<T>(data: *const T, count: usize, what: &str) -> Result<(), Error> {
+    let cause = match count.checked_mul(size_of::<T>()).map(isize::try_from) {
+        Some(Ok(0)) => return Ok(()),
+        _ if data.is_null() => "is null",
+        _ if !data.is_aligned() => "is not aligned",
+        Some(Ok(_)) => return Ok(()),
+        _ => "is longer than any object",
+    };
+    Err(Error::Mismatch(format!("`{what}` {cause}")))
+}
+
+/// # Safety
+/// Unless it is null, `data` points at `count` values that nobody changes meanwhile.
+unsafe fn slice<'a, T>(data: *const T, count: usize, what: &str) -> Result<&'a [T], Error> {
+    check(data, count, what)?;
+    // SAFETY: it is not null, aligned and of a possible size; the caller promises the rest.
+    Ok(if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data, count) } })
+}
+
+/// # Safety
+/// Unless it is null, `data` points at `count` values to which there is no other reference.
+unsafe fn slice_mut<'a, T>(data: *mut T, count: usize, what: &str) -> Result<&'a mut [T], Error> {
+    check(data, count, what)?;
+    // SAFETY: it is not null, aligned and of a possible size; the caller promises the rest.
+    Ok(if count == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(data, count) } })
+}
+
+/// # Safety
+/// Unless it is null, `text` is a C string.
+unsafe fn name<'a>(text: *const c_char, what: &str) -> Result<&'a str, Error> {
+    check(text, 1, what)?;
+    // SAFETY: it is not null, and the caller promises that it ends.
+    let text = unsafe { CStr::from_ptr(text) };
+    text.to_str().map_err(|_| Error::NotFound(format!("`{what}` is not UTF-8")))
+}
+
+/// # Safety
+/// Each is null or a C string.
+unsafe fn find(target: *const c_char, op: *const c_char) -> Result<&'static Op, Error> {
+    // SAFETY: this function's own contract.
+    let (target, op) = unsafe { (name(target, "target")?, name(op, "op")?) };
+    OPS.get(&(target, op)).map_or_else(|| crate::find(target, op), |op| Ok(op))
+}
+
+fn wrong_count(op: &Op, what: &str, wanted: usize, given: usize) -> Result<(), Error> {
+    let mismatch = || Error::Mismatch(format!("{} takes {wanted} {what}, not {given}", op.name));
+    if wanted == given { Ok(()) } else { Err(mismatch()) }
+}
+
+fn addresses<T>(start: *const T, count: usize) -> Range<usize> {
+    start.addr()..start.addr().saturating_add(count.saturating_mul(size_of::<T>()))
+}
+
+/// Refuses a buffer to store to that shares memory with another argument.
+fn check_overlap(op: &Op, given: &[Argument]) -> Result<(), Error> {
+    let stores =
+        op.params.iter().enumerate().filter(|own| matches!(own.1.kind, Kind::MutPointer(_)));
+    for (index, param) in stores {
+        let written = addresses(given[index].data.cast::<u8>(), given[index].bytes);
+        let others = given.iter().enumerate().filter(|own| own.0 != index);
+        let data = others.map(|(_, own)| addresses(own.data.cast::<u8>(), own.bytes));
+        let offsets = given.iter().map(|own| addresses(own.lane_offsets, op.lanes));
+        if data.chain(offsets).any(|read| read.start.max(written.start) < read.end.min(written.end))
+        {
+            return Err(Error::Mismatch(format!("`{}` overlaps another argument", param.name)));
+        }
+    }
+    Ok(())
+}
+
+/// # Safety
+/// Every pointer, also in `args`, is null or points at as much as its length says.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanespec_call(
+    target: *const c_char,
+    op: *const c_char,
+    args: *const Argument,
+    count: usize,
+    out: *mut c_void,
+    out_bytes: usize,
+) -> c_int {
+    status(|| {
+        // SAFETY: this function's own contract.
+        let op = unsafe { find(target, op)? };
+        wrong_count(op, "arguments", op.params.len(), count)?;
+        wrong_count(op, "bytes for its result", op.result.map_or(0, |own| own.bytes()), out_bytes)?;
+        check(out.cast::<u8>(), out_bytes, "out")?;
+        // SAFETY: this function's own contract. The copy is free of any buffer that is stored to.
+        let given = unsafe { slice(args, count, "args")? }.to_vec();
+        check_overlap(op, &given)?;
+        let argument = |(param, given): (&super::Param, &Argument)| {
+            let (data, bytes, name) = (given.data.cast::<u8>(), given.bytes, param.name);
+            // SAFETY: this function's own contract, and a buffer to store to overlaps no other.
+            unsafe {
+                Ok(match param.kind {
+                    Kind::Immediate { .. } => Arg::Immediate(given.immediate),
+                    Kind::Register(_) => Arg::Register(slice(data, bytes, name)?),
+                    Kind::Pointer(_) => Arg::Memory(slice(data, bytes, name)?),
+                    Kind::MutPointer(_) => Arg::MemoryMut(slice_mut(data.cast_mut(), bytes, name)?),
+                    Kind::LanePointer(_) => Arg::LaneMemory(
+                        slice(data, bytes, name)?,
+                        slice(given.lane_offsets, op.lanes, "lane_offsets")?,
+                    ),
+                })
+            }
+        };
+        let mut result = vec![0; out_bytes];
+        let arguments: Result<Vec<_>, Error> = op.params.iter().zip(&given).map(argument).collect();
+        op.call(&mut arguments?, &mut result)?;
+        // SAFETY: the arguments are no longer borrowed, so `out` may be one of them.
+        unsafe { slice_mut(out.cast(), out_bytes, "out")? }.copy_from_slice(&result);
+        Ok(())
+    })
+}
+
+/// A matrix operand, as `lanespec_pack` and `lanespec_unpack` name it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Operand {
+    target: *const c_char,
+    op: *const c_char,
+    name: *const c_char,
+    immediates: *const Immediate,
+    immediate_count: usize,
+}
+
+/// The width of an operand's elements, and for each place its element and its first bit.
+///
+/// # Safety
+/// `operand`, and every pointer in it, is null or points at what the header says.
+unsafe fn places(
+    operand: *const Operand,
+    elements: usize,
+    bytes: usize,
+) -> Result<(u32, Vec<(usize, usize)>), Error> {
+    // SAFETY: this function's own contract.
+    let (op, operand, immediates) = unsafe {
+        let operand = slice(operand, 1, "operand")?[0];
+        let immediates = slice(operand.immediates, operand.immediate_count, "immediates")?;
+        let named = immediates.iter().map(|own| Ok((name(own.name, "name")?, own.value)));
+        (
+            find(operand.target, operand.op)?,
+            name(operand.name, "name")?,
+            named.collect::<Result<Vec<_>, Error>>()?,
+        )
+    };
+    let ((registers, form), places) =
+        (op.operand(operand, &immediates)?, op.places(operand, &immediates)?);
+    wrong_count(op, &format!("elements for `{operand}`"), form.count, elements)?;
+    wrong_count(op, &format!("bytes of registers for `{operand}`"), registers.bytes(), bytes)?;
+    let (rows, cols) =
+        places.iter().fold((0, 0), |(rows, cols), at| (rows.max(at.row + 1), cols.max(at.col + 1)));
+    let position = |at: &super::Place| {
+        (
+            (at.block * rows + at.row) * cols + at.col,
+            at.lane * registers.lane_bytes * 8 + at.register * 32 + at.bit,
+        )
+    };
+    Ok((form.element.bits(), places.iter().map(position).collect()))
+}
+
+/// # Safety
+/// Every pointer, also in `operand`, is null or points at as much as its length says.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanespec_pack(
+    operand: *const Operand,
+    elements: *const u64,
+    count: usize,
+    registers: *mut c_void,
+    bytes: usize,
+) -> c_int {
+    status(|| {
+        // SAFETY: this function's own contract. The elements are copied before anything is written.
+        let ((width, places), elements, registers) = unsafe {
+            (
+                places(operand, count, bytes)?,
+                slice(elements, count, "elements")?.to_vec(),
+                slice_mut(registers.cast(), bytes, "registers")?,
+            )
+        };
+        places.into_iter().for_each(|(index, bit)| {
+            write_bits(registers, bit, width, elements[index] & u64::MAX >> (64 - width))
+        });
+        Ok(())
+    })
+}
+
+/// # Safety
+/// Every pointer, also in `operand`, is null or points at as much as its length says.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanespec_unpack(
+    operand: *const Operand,
+    registers: *const c_void,
+    bytes: usize,
+    elements: *mut u64,
+    count: usize,
+) -> c_int {
+    status(|| {
+        // SAFETY: this function's own contract. The registers are copied before anything is written.
+        let ((width, mut places), registers, elements) = unsafe {
+            (
+                places(operand, count, bytes)?,
+                slice(registers.cast::<u8>(), bytes, "registers")?.to_vec(),
+                slice_mut(elements, count, "elements")?,
+            )
+        };
+        // Of an element's copies, the lowest is written last, and so is the one that counts.
+        places.sort_unstable_by(|left, right| right.cmp(left));
+        places
+            .into_iter()
+            .for_each(|(index, bit)| elements[index] = read_bits(&registers, bit, width));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lanespec_last_error() -> *const c_char {
+    LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}

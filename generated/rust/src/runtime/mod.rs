@@ -1,0 +1,86 @@
+// Copied by `lanespec gen` from lanespec's runtime. Do not edit.
+
+//! What every generated emulator is built on. It knows no op and no chip.
+
+mod c_interface;
+pub mod convert;
+mod error;
+mod float;
+mod layout;
+mod matmul;
+mod matrix;
+mod mma;
+pub mod number;
+mod op;
+pub mod simd;
+mod wave;
+
+pub use error::Error;
+pub use float::{Element, FloatFormat, Stored};
+pub use layout::{Layout, Place};
+pub use matmul::{View, matmul, matmul_into};
+pub use matrix::{Matrix, Shape, visit};
+pub use mma::{Fast, Mma, Step};
+pub use op::{Arg, Body, Evidence, Form, Kind, Op, Operand, Param, Table, Target, find_target};
+pub use wave::{Call, Chaining, Compute};
+
+use bytemuck::{Pod, bytes_of, bytes_of_mut};
+
+#[cfg(target_endian = "big")]
+compile_error!("registers are read as little-endian bytes");
+
+/// An array as long as `_length`, whose element `i` is `element(i)`.
+#[inline(always)]
+pub fn each<const N: usize, T>(_length: [(); N], element: impl FnMut(usize) -> T) -> [T; N] {
+    std::array::from_fn(element)
+}
+
+/// The first elements of a slice.
+#[inline(always)]
+pub fn first<const N: usize>(elements: &[u64]) -> &[u64; N] {
+    elements.first_chunk().expect("a step is given whole blocks")
+}
+
+/// Element `index` of a register that is cut into elements of `width` bits.
+#[inline(always)]
+pub fn field<R: Pod>(register: &R, index: usize, width: u32) -> u64 {
+    layout::read_bits(bytes_of(register), index * width as usize, width)
+}
+
+/// A register that holds these elements of `width` bits, the first lowest.
+#[inline(always)]
+pub fn register<R: Pod>(elements: &[u64], width: u32) -> R {
+    let mut register = R::zeroed();
+    for (index, element) in elements.iter().enumerate() {
+        layout::write_bits(bytes_of_mut(&mut register), index * width as usize, width, *element);
+    }
+    register
+}
+
+/// The signed number in the low `width` bits.
+#[inline(always)]
+pub fn signed(bits: u64, width: u32) -> i64 {
+    (bits as i64) << (64 - width) >> (64 - width)
+}
+
+/// Refuses an immediate that cannot be encoded.
+#[inline]
+pub fn in_range(name: &'static str, value: i64, min: i64, max: i64) -> Result<(), Error> {
+    if (min..=max).contains(&value) {
+        Ok(())
+    } else {
+        Err(Error::Immediate { name, value, min, max })
+    }
+}
+
+/// Refuses a call whose meaning is not known.
+#[inline]
+pub fn assume(holds: bool, assumption: &'static str) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Undefined { assumption }) }
+}
+
+/// Writes a per-lane op's result for [`Op::call`].
+pub fn put<R: Pod>(out: &mut [u8], result: Result<R, Error>) -> Result<(), Error> {
+    out.copy_from_slice(bytes_of(&result?));
+    Ok(())
+}

@@ -1,0 +1,377 @@
+// Copied by `lanespec gen` from lanespec's runtime. Do not edit.
+
+//! Binary fractions of any size, with IEEE's infinities, NaN and signed zeros. Nothing here rounds
+//! unless it is asked to.
+
+use num_bigint::{BigInt, Sign};
+use std::cmp::Ordering;
+use std::fmt;
+
+/// Scaling by more than this many binades gives infinity or zero, which bounds a number's size.
+const MAX_SCALE: i128 = 1 << 16;
+
+/// An exact number.
+#[derive(Clone, Debug)]
+pub struct Exact(Repr);
+
+#[derive(Clone, Debug)]
+enum Repr {
+    /// `m * 2^e`, where `m` is never `i128::MIN`. Zero is +0.
+    Small(i128, i32),
+    /// The same, for an `m` that fits no `i128`.
+    Big(Box<BigInt>, i32),
+    NegativeZero,
+    Infinite {
+        negative: bool,
+    },
+    Nan,
+}
+use Repr::{Big, Infinite, Nan, NegativeZero, Small};
+
+/// The direction in which a number moves to reach a grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    /// Towards zero.
+    Trunc,
+    /// Towards minus infinity.
+    Floor,
+    /// To the nearest, ties to even.
+    Near,
+}
+
+impl Rounding {
+    /// Whether to step up from the floor, given how the non-zero remainder compares with a half.
+    fn steps_up(self, negative: bool, remainder: Ordering, floor_is_odd: bool) -> bool {
+        match self {
+            Self::Trunc => negative,
+            Self::Floor => false,
+            Self::Near => remainder.is_gt() || remainder.is_eq() && floor_is_odd,
+        }
+    }
+}
+
+impl Exact {
+    /// Positive zero.
+    pub const ZERO: Self = Self(Small(0, 0));
+    /// Not a number.
+    pub const NAN: Self = Self(Nan);
+
+    /// `mantissa * 2^exponent`.
+    #[inline]
+    pub fn new(mantissa: i128, exponent: i32) -> Self {
+        match mantissa {
+            i128::MIN => Self(Small(-1, exponent.saturating_add(127))),
+            _ => Self(Small(mantissa, exponent)),
+        }
+    }
+
+    /// An integer.
+    #[inline]
+    pub fn int(value: i128) -> Self {
+        Self::new(value, 0)
+    }
+
+    /// A zero of either sign.
+    #[inline]
+    pub fn zero(negative: bool) -> Self {
+        Self(if negative { NegativeZero } else { Small(0, 0) })
+    }
+
+    /// An infinity of either sign.
+    #[inline]
+    pub fn infinity(negative: bool) -> Self {
+        Self(Infinite { negative })
+    }
+
+    fn from_big(mantissa: BigInt, exponent: i32) -> Self {
+        let zeros = mantissa.trailing_zeros().unwrap_or(0);
+        let (mantissa, exponent) = (mantissa >> zeros, exponent.saturating_add(zeros as i32));
+        match i128::try_from(&mantissa) {
+            Ok(small) => Self::new(small, exponent),
+            Err(_) => Self(Big(Box::new(mantissa), exponent)),
+        }
+    }
+
+    fn to_big(&self) -> (BigInt, i32) {
+        match &self.0 {
+            Small(m, e) => (BigInt::from(*m), *e),
+            Big(m, e) => ((**m).clone(), *e),
+            _ => (BigInt::ZERO, 0),
+        }
+    }
+
+    /// The mantissa and exponent of a finite number whose mantissa fits. Both zeros give 0.
+    #[inline]
+    pub fn parts(&self) -> Option<(i128, i32)> {
+        match self.0 {
+            Small(m, e) => Some((m, e)),
+            NegativeZero => Some((0, 0)),
+            _ => None,
+        }
+    }
+
+    /// Whether this is NaN.
+    #[inline]
+    pub fn is_nan(&self) -> bool {
+        matches!(self.0, Nan)
+    }
+
+    /// Whether this is neither infinite nor NaN.
+    #[inline]
+    pub fn is_finite(&self) -> bool {
+        !matches!(self.0, Nan | Infinite { .. })
+    }
+
+    /// Whether this is a zero of either sign.
+    #[inline]
+    pub fn is_zero(&self) -> bool {
+        matches!(self.0, Small(0, _) | NegativeZero)
+    }
+
+    /// Whether the sign is minus, as it is for -0. NaN has no sign.
+    #[inline]
+    pub fn is_negative(&self) -> bool {
+        match &self.0 {
+            Small(m, _) => *m < 0,
+            Big(m, _) => m.sign() == Sign::Minus,
+            NegativeZero => true,
+            Infinite { negative } => *negative,
+            Nan => false,
+        }
+    }
+
+    /// The same magnitude with the other sign.
+    #[inline]
+    pub fn negated(&self) -> Self {
+        Self(match &self.0 {
+            Small(0, _) => NegativeZero,
+            Small(m, e) => Small(-m, *e),
+            Big(m, e) => Big(Box::new(-&**m), *e),
+            NegativeZero => Small(0, 0),
+            Infinite { negative } => Infinite { negative: !negative },
+            Nan => Nan,
+        })
+    }
+
+    /// The magnitude.
+    pub fn abs(&self) -> Self {
+        if self.is_negative() { self.negated() } else { self.clone() }
+    }
+
+    /// The sum. Terms that cancel give +0.
+    pub fn plus(&self, other: &Self) -> Self {
+        match (&self.0, &other.0) {
+            (Nan, _) | (_, Nan) => Self::NAN,
+            (Infinite { negative: x }, Infinite { negative: y }) if x != y => Self::NAN,
+            (Infinite { .. }, _) | (_, NegativeZero) => self.clone(),
+            (_, Infinite { .. }) | (NegativeZero | Small(0, _), _) => other.clone(),
+            (_, Small(0, _)) => self.clone(),
+            (&Small(x, ex), &Small(y, ey)) => {
+                let low = ex.min(ey);
+                let aligned = |m: i128, e: i32| {
+                    let shift = e.abs_diff(low);
+                    (shift < m.unsigned_abs().leading_zeros() - 1).then(|| m << shift)
+                };
+                match (aligned(x, ex), aligned(y, ey)) {
+                    (Some(x), Some(y)) => Self(Small(x + y, low)),
+                    _ => self.plus_big(other),
+                }
+            }
+            _ => self.plus_big(other),
+        }
+    }
+
+    #[cold]
+    fn plus_big(&self, other: &Self) -> Self {
+        let ((x, ex), (y, ey)) = (self.to_big(), other.to_big());
+        let low = ex.min(ey);
+        Self::from_big((x << ex.abs_diff(low)) + (y << ey.abs_diff(low)), low)
+    }
+
+    /// The difference.
+    pub fn minus(&self, other: &Self) -> Self {
+        self.plus(&other.negated())
+    }
+
+    /// The product.
+    pub fn times(&self, other: &Self) -> Self {
+        let negative = self.is_negative() != other.is_negative();
+        let has_zero = self.is_zero() || other.is_zero();
+        match (&self.0, &other.0) {
+            (Nan, _) | (_, Nan) => Self::NAN,
+            (Infinite { .. }, _) | (_, Infinite { .. }) if has_zero => Self::NAN,
+            (Infinite { .. }, _) | (_, Infinite { .. }) => Self::infinity(negative),
+            _ if has_zero => Self::zero(negative),
+            (&Small(x, ex), &Small(y, ey)) if (x.unsigned_abs() | y.unsigned_abs()) >> 63 == 0 => {
+                Self(Small(x * y, ex.saturating_add(ey)))
+            }
+            _ => {
+                let ((x, ex), (y, ey)) = (self.to_big(), other.to_big());
+                Self::from_big(x * y, ex.saturating_add(ey))
+            }
+        }
+    }
+
+    /// The sum of any number of terms.
+    pub fn sum(terms: impl Iterator<Item = Self>) -> Self {
+        terms.fold(Self(NegativeZero), |total, term| total.plus(&term))
+    }
+
+    /// The larger of two, or NaN if either is.
+    pub fn larger(&self, other: &Self) -> Self {
+        match self.partial_cmp(other) {
+            None => Self::NAN,
+            Some(Ordering::Less) => other.clone(),
+            Some(_) => self.clone(),
+        }
+    }
+
+    /// The smaller of two, or NaN if either is.
+    pub fn smaller(&self, other: &Self) -> Self {
+        match self.partial_cmp(other) {
+            None => Self::NAN,
+            Some(Ordering::Greater) => other.clone(),
+            Some(_) => self.clone(),
+        }
+    }
+
+    /// The largest of any number of values.
+    pub fn largest(values: impl Iterator<Item = Self>) -> Self {
+        values.fold(Self::infinity(true), |best, value| best.larger(&value))
+    }
+
+    /// The smallest of any number of values.
+    pub fn smallest(values: impl Iterator<Item = Self>) -> Self {
+        values.fold(Self::infinity(false), |best, value| best.smaller(&value))
+    }
+
+    /// floor(log2 |x|) of a finite number that is not zero.
+    #[inline]
+    pub fn leading_bit(&self) -> Option<i32> {
+        match &self.0 {
+            Small(m, e) => Some(e.saturating_add(m.unsigned_abs().checked_ilog2()? as i32)),
+            Big(m, e) => Some(e.saturating_add(m.bits() as i32 - 1)),
+            _ => None,
+        }
+    }
+
+    /// floor(log2 |x|), which is minus infinity for zero.
+    pub fn lead(&self) -> Self {
+        match self.leading_bit() {
+            Some(bit) => Self::int(bit.into()),
+            None if self.is_nan() => Self::NAN,
+            None => Self::infinity(self.is_zero()),
+        }
+    }
+
+    /// The whole part, saturated to an `i128`. NaN gives 0.
+    #[inline]
+    pub fn to_int(&self) -> i128 {
+        match self.0 {
+            Small(m, 0) => m,
+            Nan => 0,
+            _ if !self.is_finite() || self.leading_bit() > Some(126) => {
+                if self.is_negative() {
+                    i128::MIN
+                } else {
+                    i128::MAX
+                }
+            }
+            _ => match self.cut_at(0, Rounding::Trunc).parts() {
+                Some((m, e)) if m != 0 => m << e,
+                _ => 0,
+            },
+        }
+    }
+
+    /// `self * 2^power`.
+    pub fn scale(&self, power: &Self) -> Self {
+        self.times(&match power.to_int() {
+            _ if power.is_nan() => Self::NAN,
+            power if power > MAX_SCALE => Self::infinity(false),
+            power if power < -MAX_SCALE => Self::ZERO,
+            power => Self(Small(1, power as i32)),
+        })
+    }
+
+    /// Moves to a multiple of `2^grid`. A zero result is +0, and infinity and NaN stay as they are.
+    pub fn cut(&self, grid: &Self, rounding: Rounding) -> Self {
+        if grid.is_nan() {
+            return Self::NAN;
+        }
+        let grid = grid.to_int().clamp(i32::MIN.into(), MAX_SCALE);
+        self.cut_at(grid as i32, rounding)
+    }
+
+    /// [`Self::cut`] for a plain grid.
+    pub fn cut_at(&self, grid: i32, rounding: Rounding) -> Self {
+        match self.0 {
+            NegativeZero | Small(0, _) => Self::ZERO,
+            Small(m, e) if e < grid && grid.abs_diff(e) < 127 => {
+                let shift = grid.abs_diff(e);
+                let (floor, remainder) = (m >> shift, m & ((1 << shift) - 1));
+                let up = remainder != 0
+                    && rounding.steps_up(m < 0, remainder.cmp(&(1 << (shift - 1))), floor & 1 == 1);
+                Self(Small(floor + i128::from(up), grid))
+            }
+            Small(_, e) | Big(_, e) if e < grid => self.cut_big(grid, rounding),
+            _ => self.clone(),
+        }
+    }
+
+    #[cold]
+    fn cut_big(&self, grid: i32, rounding: Rounding) -> Self {
+        let (m, e) = self.to_big();
+        // Every shift past the leading bit and the half below it gives the same answer.
+        let shift = u64::from(grid.abs_diff(e)).min(m.bits() + 2);
+        let floor = &m >> shift;
+        let remainder = &m - (&floor << shift);
+        let half = BigInt::from(1) << (shift - 1);
+        let up = remainder != BigInt::ZERO
+            && rounding.steps_up(self.is_negative(), remainder.cmp(&half), floor.bit(0));
+        Self::from_big(floor + i32::from(up), grid)
+    }
+
+    /// The nearest `f64`.
+    pub fn to_f64(&self) -> f64 {
+        f64::from_bits(super::Format::DOUBLE.round(self))
+    }
+}
+
+impl From<f64> for Exact {
+    fn from(value: f64) -> Self {
+        super::Format::DOUBLE.value(value.to_bits())
+    }
+}
+
+impl PartialEq for Exact {
+    fn eq(&self, other: &Self) -> bool {
+        self.partial_cmp(other) == Some(Ordering::Equal)
+    }
+}
+
+impl PartialOrd for Exact {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        match (&self.0, &other.0) {
+            (Small(x, ex), Small(y, ey)) if ex == ey => Some(x.cmp(y)),
+            (Nan, _) | (_, Nan) => None,
+            (Infinite { negative: x }, Infinite { negative: y }) => Some(y.cmp(x)),
+            _ => Some(match self.minus(other) {
+                gap if gap.is_zero() => Ordering::Equal,
+                gap if gap.is_negative() => Ordering::Less,
+                _ => Ordering::Greater,
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Exact {
+    /// The shortest decimal that names the nearest `f64`.
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.to_f64() {
+            x if x.is_nan() => f.pad("nan"),
+            x if x == 0.0 || (1e-5..1e16).contains(&x.abs()) => f.pad(&x.to_string()),
+            x => f.pad(&format!("{x:e}")),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+// Copied by `lanespec gen` from lanespec's runtime. Do not edit.
+
+//! A tile of an integer product, two k at a time.
+
+use super::float::{load_part, room, store_part};
+use super::{LaneWork, Lanes, Tile};
+use crate::runtime::{Element, Step};
+use std::cell::Cell;
+
+/// With two vectors of columns, the totals of so many rows stay in registers.
+const ROWS: usize = 4;
+
+pub struct Product<'a, 'b> {
+    pub step: &'a Step,
+    pub saturates_by: Option<u32>,
+    pub tile: Tile<'b>,
+}
+
+thread_local! {
+    static SCRATCH: Cell<[Vec<u32>; 2]> = const { Cell::new([Vec::new(), Vec::new()]) };
+}
+
+/// The sign bit of an element, or 0: `(bits ^ sign) - sign` is its value.
+fn sign_of(element: Element) -> u32 {
+    if let Element::Signed(bits) = element { 1 << (bits - 1) } else { 0 }
+}
+
+impl LaneWork for Product<'_, '_> {
+    #[inline(always)]
+    fn run<S: Lanes>(mut self, s: S) {
+        let [rows, depth, cols] = self.tile.size;
+        let (pairs, [mut a_room, mut b_room]) = (depth.div_ceil(2), SCRATCH.take());
+        let near_a_limit =
+            self.saturates_by.map_or(Vec::new(), |largest| self.near_a_limit(largest));
+        let a = room(&mut a_room, rows.next_multiple_of(ROWS) * pairs);
+        self.pack_a(a, pairs);
+        for first in (0..cols).step_by(2 * S::N) {
+            let b = room(&mut b_room, pairs * 2 * S::N);
+            self.pack_b(s, first, b);
+            for (group, a) in a.chunks_exact(ROWS * pairs).enumerate() {
+                let a: [&[u32]; ROWS] = std::array::from_fn(|row| &a[row * pairs..][..pairs]);
+                let mut totals = [[s.splat(0); 2]; ROWS];
+                for (pair, b) in (0..pairs).zip(b.chunks_exact(2 * S::N)) {
+                    let (left, right) = (s.load(b), s.load(&b[S::N..]));
+                    for (a, [on_left, on_right]) in a.iter().zip(&mut totals) {
+                        let a = s.splat(a[pair] as i32);
+                        (*on_left, *on_right) = (
+                            s.add(*on_left, s.dot_pairs(a, left)),
+                            s.add(*on_right, s.dot_pairs(a, right)),
+                        );
+                    }
+                }
+                for (row, totals) in (group * ROWS..rows).zip(totals) {
+                    for (col, total) in (first..cols).step_by(S::N).zip(totals) {
+                        let d = &mut self.tile.d[row * cols + col..];
+                        store_part(s, s.add(total, load_part(s, d, cols - col)), d, cols - col);
+                    }
+                }
+            }
+        }
+        near_a_limit.into_iter().for_each(|(index, exact)| self.tile.d[index] = exact);
+        SCRATCH.set([a_room, b_room]);
+    }
+}
+
+impl Product<'_, '_> {
+    /// The exact results for the accumulators that might saturate on the way.
+    fn near_a_limit(&self, largest: u32) -> Vec<(usize, u32)> {
+        let ([_, depth, cols], sign) = (self.tile.size, sign_of(self.step.elements[3]));
+        let reach = u64::from(largest) * depth as u64;
+        let might_saturate =
+            |c: u32| u64::from(c ^ sign) < reach && sign != 0 || u64::from(!(c ^ sign)) < reach;
+        let near = self.tile.d.iter().enumerate().filter(|(_, c)| might_saturate(**c));
+        near.map(|(index, c)| (index, (self.tile.exact)(index / cols, index % cols, *c))).collect()
+    }
+
+    #[inline(always)]
+    fn pack_a(&mut self, packed: &mut [u32], pairs: usize) {
+        let ([rows, depth, _], sign) = (self.tile.size, sign_of(self.step.elements[0]));
+        let half = |bits: u32| (bits ^ sign).wrapping_sub(sign) & 0xffff;
+        for (row, packed) in (0..rows).zip(packed.chunks_exact_mut(pairs)) {
+            let (whole, odd) = self.tile.a[row * self.tile.a_stride..][..depth].as_chunks();
+            for (word, [low, high]) in packed.iter_mut().zip(whole) {
+                *word = half(*low) | half(*high) << 16;
+            }
+            if let [last] = odd {
+                packed[pairs - 1] = half(*last);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pack_b<S: Lanes>(&self, s: S, first: usize, packed: &mut [u32]) {
+        let ([_, depth, cols], sign) =
+            (self.tile.size, s.splat(sign_of(self.step.elements[1]) as i32));
+        for (index, word) in packed.chunks_exact_mut(S::N).enumerate() {
+            let (k, col) = (index / 2 * 2, first + index % 2 * S::N);
+            let mut halves = [s.splat(0); 2];
+            for (k, half) in (k..depth).zip(&mut halves).filter(|_| col < cols) {
+                *half = s.sub(
+                    s.xor(load_part(s, &self.tile.b[k * cols + col..], cols - col), sign),
+                    sign,
+                );
+            }
+            s.store(
+                s.or(s.and(halves[0], s.splat(0xffff)), s.shift_left(halves[1], s.splat(16))),
+                word,
+            );
+        }
+    }
+}
