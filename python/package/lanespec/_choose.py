@@ -61,7 +61,8 @@ def _refusal(product: Product) -> Exception | None:
     try:
         product.op._native.matmul(pool(1), product.op._setting({}), (a, b, None), d)
     except (ValueError, NotImplementedError) as error:
-        return type(error)(f"{product.op.name} on {product.op.target}: {error}")
+        cause = str(error).replace(f"{product.op.name} is", "it is")
+        return type(error)(f"{product.op.name} on {product.op.target}: {cause}")
     return None
 
 
