@@ -17,7 +17,8 @@ impl Checker<'_> {
             backend: self.chip_words(chip, "backend")?.pop(),
             options: self.chip_words(chip, "options")?,
             enabled: self.chip_words(chip, "enable")?,
-            oldest: self.chip_words(chip, "oldest")?.pop(),
+            oldest: self.chip_words(chip, "oldest")?.into_iter().next(),
+            oldest_features: self.chip_words(chip, "oldest")?.into_iter().skip(1).collect(),
             ..Toolchain::default()
         };
         for given in self.chip_clause(chip, "languages")? {

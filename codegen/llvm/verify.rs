@@ -246,7 +246,9 @@ fn relatives<'t>(
 ) -> Vec<String> {
     let prefix = common_prefix(table.clone());
     let family = |name: &&'t str| {
-        let own = name.strip_prefix(&prefix).unwrap_or(name).trim_start_matches('_');
+        // An intrinsic is `llvm.TARGET.FAMILY`, and one table can hold several targets' intrinsics.
+        let own = name.splitn(3, '.').nth(2).or(name.strip_prefix(&prefix));
+        let own = own.unwrap_or(name).trim_start_matches('_');
         own.split(['_', '.']).next().map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()))
     };
     let (ours, others): (Vec<_>, Vec<_>) =

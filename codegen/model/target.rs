@@ -37,6 +37,8 @@ pub struct Toolchain {
     pub enabled: Vec<String>,
     /// A processor that passes no op's gate.
     pub oldest: Option<String>,
+    /// The features that even that processor has.
+    pub oldest_features: Vec<String>,
     pub has_global_isel: bool,
     pub has_assembler: bool,
     pub syntax: AssemblySyntax,
@@ -96,6 +98,12 @@ pub struct Registers {
 }
 
 impl Target {
+    /// Whether the arch's oldest processor fails this gate.
+    pub fn oldest_fails(&self, gate: &[String]) -> bool {
+        let Toolchain { oldest, oldest_features, .. } = &self.toolchain;
+        oldest.is_some() && gate.iter().any(|feature| !oldest_features.contains(feature))
+    }
+
     /// The features that a command line must turn on for an op with this gate.
     pub fn options_for(&self, gate: &[String]) -> Vec<String> {
         gate.iter().filter(|feature| self.toolchain.options.contains(feature)).cloned().collect()

@@ -167,8 +167,9 @@ fn a_spec_s_text_stays_text() {
     let (Some(llvm), include) = (llvm(), folder_of(&files)) else { return };
     for (flags, call) in [("-x c -std=c11", "lanespec_odd(1, 1)"), ("-x c++", "lanespec_odd<1>(1)")]
     {
-        let flags =
-            format!("{flags} --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -fsyntax-only");
+        let flags = format!(
+            "{flags} --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -ffreestanding -fsyntax-only"
+        );
         let source = format!(
             "{DEVICE}#include <lanespec/emulator.h>\nfloat broken(void) {{ return {call}; }}\n"
         );

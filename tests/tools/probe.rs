@@ -16,13 +16,18 @@ fn a_probe_of_each_declaration_compiles_to_its_instruction() {
         let probe = Probe { name: &op.name, instance, target, fixed: &[], seed: 0, count: 2 };
         let program = probe.program().unwrap_or_else(|cause| panic!("{}: {cause}", op.name));
         let chip = match program.contains("cuda_runtime.h") {
-            true => "-x cuda --cuda-feature=+ptx87 -Wno-unknown-cuda-version",
+            true => "-x cuda --cuda-feature=+ptx90 -Wno-unknown-cuda-version",
             false if instance.lanes == target.lanes => "-x hip",
             false => "-x hip -mwavefrontsize64",
         };
         let flags = format!(
             "{chip} --offload-arch={} --cuda-device-only -nogpuinc -nogpulib -O1 -S -o - -",
             target.name
+        );
+        // The headers are those of `lanespec cc`, which tells them of the chip like this.
+        let flags = format!(
+            "{flags} -DLANESPEC_TARGET=\"{}\" -DLANESPEC_WAVE_SIZE={}",
+            target.name, instance.lanes
         );
         let output = llvm.run("clang", flags.split(' ').chain([&*include]), &program).unwrap();
         let assembly = output.success(&op.name).unwrap();

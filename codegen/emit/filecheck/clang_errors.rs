@@ -111,7 +111,7 @@ pub fn wrong_target(subject: &Subject, language: Language) -> Section {
         let features = gate.iter().map(|own| format!("[(]?{}([|][^,]*)?", escaped(own))).join(",");
         let message = format!("needs target feature {{{{{features}$}}}}");
         let refusal = Refusal { call: caller.call(&subject.cases[0].setting), message };
-        let is_refused = !gate.is_empty() && subject.target.toolchain.oldest.is_some();
+        let is_refused = subject.target.oldest_fails(gate);
         is_refused.then_some(refusal).into_iter().collect()
     })
 }

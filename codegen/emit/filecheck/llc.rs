@@ -243,8 +243,7 @@ fn two_calls(subject: &Subject, case: &Case, call: &Call, section: &mut Section)
 /// A part of a split file, because llc stops at the first call that it cannot select.
 pub fn wrong_processor(subject: &Subject) -> Section {
     let mut section = Section::default();
-    let is_refused =
-        !subject.instance.spelling.gate.is_empty() && subject.target.toolchain.oldest.is_some();
+    let is_refused = subject.target.oldest_fails(&subject.instance.spelling.gate);
     if let Some(call) = subject.call(subject.cases[0]).filter(|_| is_refused) {
         let params = parameters(subject, &call, |_| true).join(", ");
         section.comment(format!("--- {}", subject.function()));

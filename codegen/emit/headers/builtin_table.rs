@@ -57,7 +57,7 @@ fn record(tables: &Tables, instance: &Instance, builtin: &Builtin) -> String {
         None => feature.clone(),
     };
     let fields = [
-        "Spellings = [NAME]".to_owned(),
+        format!("Spellings = [\"{}\"]", builtin.name),
         format!("Prototype = \"{}\"", Prototype::of(instance, builtin)),
         format!(
             "Attributes = [NoThrow{}]",

@@ -26,7 +26,14 @@ pub fn emit(catalogue: &Catalogue) -> Files {
 fn family(catalogue: &Catalogue, family: &Family) -> Option<(String, String)> {
     let mut typedefs = BTreeSet::new();
     let ops = family.ops.iter().filter_map(|op| guarded(catalogue, op, &mut typedefs)).join("\n");
-    let typedefs = (!typedefs.is_empty()).then(|| typedefs.iter().join("\n") + "\n\n");
+    let typedefs = (!typedefs.is_empty()).then(|| {
+        // Families share typedefs, which C99 and OpenCL warn of.
+        let allow = "#pragma clang diagnostic ignored \"-Wtypedef-redefinition\"";
+        format!(
+            "#pragma clang diagnostic push\n{allow}\n{}\n#pragma clang diagnostic pop\n\n",
+            typedefs.iter().format("\n")
+        )
+    });
     let body = format!("#include \"../device_support.h\"\n\n{}{ops}", typedefs.unwrap_or_default());
     let path = format!("lanespec/device/{}.h", stem(family));
     (!ops.is_empty()).then(|| header(path, Some(family), &body))
@@ -138,6 +145,11 @@ impl Wrapper<'_> {
         });
         let mut call = vec![self.builtin.name.clone()];
         call.extend(arguments.iter().map(|used| self.name(used)));
+        if let (Some(last), Some(name)) = (arguments.last(), call.last_mut())
+            && c::immediate(self.instance, last).is_some()
+        {
+            *name = format!("LANESPEC_DEFERRED({name})");
+        }
         call.extend(arguments.is_empty().then(String::new));
         format!(
             "{}\n{}{}\n}}\n",
