@@ -12,7 +12,35 @@ use std::collections::HashMap;
 use std::path::Path;
 
 /// Survivors among the five first families, each with the reason why nothing can tell it apart.
-const EQUIVALENT: &[(&str, &str)] = &[];
+const EQUIVALENT: &[(&str, &str)] = &[
+    (
+        "in stochastic: `trunc(magnitude + scale(seed >> 32 - extra, grid - extra), grid)` -> `floor(magnitude + scale(seed >> 32 - extra, grid - extra), grid)`",
+        "the number is never negative",
+    ),
+    (
+        "in narrowed: `round(with_sign_of(x, F.max if is_nan(magnitude) else magnitude), F)` -> `saturate(with_sign_of(x, F.max if is_nan(magnitude) else magnitude), F)`",
+        "rounding saturates in a format with no infinity and no NaN",
+    ),
+    ("in {form.stem}_sdwa: `x, y` -> `y, x`", "sums and products commute"),
+    ("in {stem}_{T}_sdwa: `x, y` -> `y, x`", "sums and products commute"),
+    ("in mul_{form.spelt}: `a, b` -> `b, a`", "products commute"),
+    ("in mul_v{N}{form.spelt}: `a, b` -> `b, a`", "products commute"),
+];
+
+/// An SDWA instruction always prints its four selects, so a pattern that expects one states them.
+fn states_its_selects(op: &Op) -> bool {
+    let cases = op.instances.iter().flat_map(|(_, instance)| &instance.spelling.cases);
+    let selected = cases.flat_map(|case| &case.instructions).filter(|own| own.operands.is_empty());
+    selected.filter(|own| own.mnemonic.ends_with("_sdwa")).all(|own| {
+        let selects = ["dst_sel:", "dst_unused:", "src0_sel:", "src1_sel:"];
+        selects.iter().all(|select| own.modifiers.iter().any(|text| text.contains(select)))
+    })
+}
+
+#[test]
+fn patterns_state_the_selects_of_their_instructions() {
+    assert!(CATALOGUE.ops.iter().all(states_its_selects));
+}
 
 /// Something that the reference material says of one op on one chip.
 pub struct Fact {
@@ -82,7 +110,8 @@ fn survivors(ops: Option<Vec<String>>, count: usize) -> Option<Vec<String>> {
         by_op.entry(&found.unwrap().0.name).or_default().push(fact);
     }
     let agree = |ops: &[Op]| {
-        ops.iter().all(|op| !sdwa::is_sdwa(op) || sdwa::has_its_fields(op, &llvm))
+        ops.iter().all(states_its_selects)
+            && ops.iter().all(|op| !sdwa::is_sdwa(op) || sdwa::has_its_fields(op, &llvm))
             && ops.iter().all(|op| {
                 by_op
                     .get(&*op.name)

@@ -53,7 +53,7 @@ impl Names {
 /// An integer, in hex where it looks like a bit pattern.
 pub fn number(value: i128, suffix: &str) -> TokenStream {
     if value == i128::MIN || value == i64::MIN.into() && suffix != "i128" {
-        return if value == i128::MIN { quote!(i128::MIN) } else { quote!((i64::MIN as _)) };
+        return if value == i128::MIN { quote!(i128::MIN) } else { quote!(-0x8000_0000_0000_0000) };
     }
     let (magnitude, gap) = (value.unsigned_abs(), if suffix.is_empty() { "" } else { "_" });
     let digits =
