@@ -34,6 +34,17 @@ template <typename... Arguments>
 #define LANESPEC_CALL(builtin, ...) return builtin(__VA_ARGS__)
 #endif
 
+/*
+ * A template's argument, with a type that is not known until the template is used. Clang would
+ * otherwise ask at once for the value of a builtin's optional last argument.
+ */
+#ifdef __cplusplus
+template <typename Type, Type given> struct lanespec_deferred {
+  static constexpr Type value = given;
+};
+#define LANESPEC_DEFERRED(name) (lanespec_deferred<decltype(name), name>::value)
+#endif
+
 /* Refuses to compile unless `value` is a constant from `first` to `last`. */
 #ifdef __cplusplus
 #define LANESPEC_CHECK(value, first, last) \

@@ -5,9 +5,12 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef _Float16 lanespec_v2f16 __attribute__((ext_vector_type(2)));
 typedef __bf16 lanespec_v2bf16 __attribute__((ext_vector_type(2)));
 typedef float lanespec_v2f32 __attribute__((ext_vector_type(2)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_cvt_f32_fp8)
 /**
@@ -23,7 +26,7 @@ typedef float lanespec_v2f32 __attribute__((ext_vector_type(2)));
 template <int byte>
 LANESPEC_DEVICE float lanespec_cvt_f32_fp8(int src) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_f32_fp8, src, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_f32_fp8, src, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_f32_fp8(src, byte) \
@@ -45,7 +48,7 @@ LANESPEC_DEVICE float lanespec_cvt_f32_fp8(int src) {
 template <int byte>
 LANESPEC_DEVICE float lanespec_cvt_f32_bf8(int src) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_f32_bf8, src, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_f32_bf8, src, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_f32_bf8(src, byte) \
@@ -67,7 +70,7 @@ LANESPEC_DEVICE float lanespec_cvt_f32_bf8(int src) {
 template <int byte>
 LANESPEC_DEVICE float lanespec_cvt_f32_fp8_e5m3(int src) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_f32_fp8_e5m3, src, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_f32_fp8_e5m3, src, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_f32_fp8_e5m3(src, byte) \
@@ -89,7 +92,7 @@ LANESPEC_DEVICE float lanespec_cvt_f32_fp8_e5m3(int src) {
 template <bool high>
 LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_pk_f32_fp8(int src) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_f32_fp8, src, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_f32_fp8, src, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_pk_f32_fp8(src, high) \
@@ -111,7 +114,7 @@ LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_pk_f32_fp8(int src) {
 template <bool high>
 LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_pk_f32_bf8(int src) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_f32_bf8, src, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_f32_bf8, src, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_pk_f32_bf8(src, high) \
@@ -135,7 +138,7 @@ LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_pk_f32_bf8(int src) {
 template <bool high>
 LANESPEC_DEVICE int lanespec_cvt_pk_fp8_f32(float x, float y, int old) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_fp8_f32, x, y, old, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_fp8_f32, x, y, old, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_pk_fp8_f32(x, y, old, high) \
@@ -159,7 +162,7 @@ LANESPEC_DEVICE int lanespec_cvt_pk_fp8_f32(float x, float y, int old) {
 template <bool high>
 LANESPEC_DEVICE int lanespec_cvt_pk_bf8_f32(float x, float y, int old) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_bf8_f32, x, y, old, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_bf8_f32, x, y, old, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_pk_bf8_f32(x, y, old, high) \
@@ -183,7 +186,7 @@ LANESPEC_DEVICE int lanespec_cvt_pk_bf8_f32(float x, float y, int old) {
 template <bool high>
 LANESPEC_DEVICE int lanespec_cvt_pk_fp8_f32_e5m3(float x, float y, int old) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_fp8_f32_e5m3, x, y, old, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_pk_fp8_f32_e5m3, x, y, old, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_pk_fp8_f32_e5m3(x, y, old, high) \
@@ -207,7 +210,7 @@ LANESPEC_DEVICE int lanespec_cvt_pk_fp8_f32_e5m3(float x, float y, int old) {
 template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_sr_fp8_f32(float x, int seed, int old) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_fp8_f32, x, seed, old, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_fp8_f32, x, seed, old, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_sr_fp8_f32(x, seed, old, byte) \
@@ -231,7 +234,7 @@ LANESPEC_DEVICE int lanespec_cvt_sr_fp8_f32(float x, int seed, int old) {
 template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_sr_bf8_f32(float x, int seed, int old) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_bf8_f32, x, seed, old, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_bf8_f32, x, seed, old, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_sr_bf8_f32(x, seed, old, byte) \
@@ -255,7 +258,7 @@ LANESPEC_DEVICE int lanespec_cvt_sr_bf8_f32(float x, int seed, int old) {
 template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_sr_fp8_f32_e5m3(float x, int seed, int old) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_fp8_f32_e5m3, x, seed, old, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_fp8_f32_e5m3, x, seed, old, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_sr_fp8_f32_e5m3(x, seed, old, byte) \
@@ -280,7 +283,7 @@ template <bool high>
 LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_sr_f16_f32(
     lanespec_v2f16 old, float x, unsigned int seed) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_f16_f32, old, x, seed, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_f16_f32, old, x, seed, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_sr_f16_f32(old, x, seed, high) \
@@ -305,7 +308,7 @@ template <bool high>
 LANESPEC_DEVICE lanespec_v2bf16 lanespec_cvt_sr_bf16_f32(
     lanespec_v2bf16 old, float x, unsigned int seed) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_bf16_f32, old, x, seed, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_bf16_f32, old, x, seed, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_sr_bf16_f32(old, x, seed, high) \

@@ -5,6 +5,8 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef __bf16 lanespec_v16bf16 __attribute__((ext_vector_type(16)));
 typedef __bf16 lanespec_v2bf16 __attribute__((ext_vector_type(2)));
 typedef __bf16 lanespec_v8bf16 __attribute__((ext_vector_type(8)));
@@ -15,6 +17,7 @@ typedef float lanespec_v16f32 __attribute__((ext_vector_type(16)));
 typedef float lanespec_v8f32 __attribute__((ext_vector_type(8)));
 typedef unsigned int lanespec_v2u32 __attribute__((ext_vector_type(2)));
 typedef unsigned int lanespec_v3u32 __attribute__((ext_vector_type(3)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_cvt_f16_fp8)
 /**
@@ -30,7 +33,7 @@ typedef unsigned int lanespec_v3u32 __attribute__((ext_vector_type(3)));
 template <int byte>
 LANESPEC_DEVICE __fp16 lanespec_cvt_f16_fp8(int src) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_f16_fp8, src, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_f16_fp8, src, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_f16_fp8(src, byte) \
@@ -52,7 +55,7 @@ LANESPEC_DEVICE __fp16 lanespec_cvt_f16_fp8(int src) {
 template <int byte>
 LANESPEC_DEVICE __fp16 lanespec_cvt_f16_bf8(int src) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_f16_bf8, src, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_f16_bf8, src, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_f16_bf8(src, byte) \
@@ -132,7 +135,7 @@ LANESPEC_DEVICE short lanespec_cvt_pk_bf8_f16(lanespec_v2fp16 x) {
 template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_sr_fp8_f16(__fp16 x, int seed, unsigned int old) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_fp8_f16, x, seed, old, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_fp8_f16, x, seed, old, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_sr_fp8_f16(x, seed, old, byte) \
@@ -156,7 +159,7 @@ LANESPEC_DEVICE int lanespec_cvt_sr_fp8_f16(__fp16 x, int seed, unsigned int old
 template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_sr_bf8_f16(__fp16 x, int seed, unsigned int old) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_bf8_f16, x, seed, old, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_sr_bf8_f16, x, seed, old, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_sr_bf8_f16(x, seed, old, byte) \
@@ -696,7 +699,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8fp16 lanespec_cvt_scale_pk8_f16_fp8(
     lanespec_v2u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f16_fp8, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f16_fp8, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_f16_fp8(src, scale, scale_sel) \
@@ -723,7 +726,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8bf16 lanespec_cvt_scale_pk8_bf16_fp8(
     lanespec_v2u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_bf16_fp8, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_bf16_fp8, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_bf16_fp8(src, scale, scale_sel) \
@@ -750,7 +753,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8f32 lanespec_cvt_scale_pk8_f32_fp8(
     lanespec_v2u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f32_fp8, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f32_fp8, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_f32_fp8(src, scale, scale_sel) \
@@ -777,7 +780,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8fp16 lanespec_cvt_scale_pk8_f16_bf8(
     lanespec_v2u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f16_bf8, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f16_bf8, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_f16_bf8(src, scale, scale_sel) \
@@ -804,7 +807,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8bf16 lanespec_cvt_scale_pk8_bf16_bf8(
     lanespec_v2u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_bf16_bf8, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_bf16_bf8, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_bf16_bf8(src, scale, scale_sel) \
@@ -831,7 +834,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8f32 lanespec_cvt_scale_pk8_f32_bf8(
     lanespec_v2u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f32_bf8, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f32_bf8, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_f32_bf8(src, scale, scale_sel) \
@@ -858,7 +861,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v16fp16 lanespec_cvt_scale_pk16_f16_fp6(
     lanespec_v3u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_f16_fp6, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_f16_fp6, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk16_f16_fp6(src, scale, scale_sel) \
@@ -885,7 +888,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v16bf16 lanespec_cvt_scale_pk16_bf16_fp6(
     lanespec_v3u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_bf16_fp6, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_bf16_fp6, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk16_bf16_fp6(src, scale, scale_sel) \
@@ -912,7 +915,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v16f32 lanespec_cvt_scale_pk16_f32_fp6(
     lanespec_v3u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_f32_fp6, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_f32_fp6, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk16_f32_fp6(src, scale, scale_sel) \
@@ -939,7 +942,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v16fp16 lanespec_cvt_scale_pk16_f16_bf6(
     lanespec_v3u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_f16_bf6, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_f16_bf6, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk16_f16_bf6(src, scale, scale_sel) \
@@ -966,7 +969,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v16bf16 lanespec_cvt_scale_pk16_bf16_bf6(
     lanespec_v3u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_bf16_bf6, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_bf16_bf6, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk16_bf16_bf6(src, scale, scale_sel) \
@@ -993,7 +996,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v16f32 lanespec_cvt_scale_pk16_f32_bf6(
     lanespec_v3u32 src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_f32_bf6, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk16_f32_bf6, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk16_f32_bf6(src, scale, scale_sel) \
@@ -1020,7 +1023,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8fp16 lanespec_cvt_scale_pk8_f16_fp4(
     unsigned int src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f16_fp4, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f16_fp4, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_f16_fp4(src, scale, scale_sel) \
@@ -1047,7 +1050,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8bf16 lanespec_cvt_scale_pk8_bf16_fp4(
     unsigned int src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_bf16_fp4, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_bf16_fp4, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_bf16_fp4(src, scale, scale_sel) \
@@ -1074,7 +1077,7 @@ template <unsigned int scale_sel>
 LANESPEC_DEVICE lanespec_v8f32 lanespec_cvt_scale_pk8_f32_fp4(
     unsigned int src, unsigned int scale) {
   LANESPEC_CHECK(scale_sel, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f32_fp4, src, scale, scale_sel);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scale_pk8_f32_fp4, src, scale, LANESPEC_DEFERRED(scale_sel));
 }
 #else
 #define lanespec_cvt_scale_pk8_f32_fp4(src, scale, scale_sel) \

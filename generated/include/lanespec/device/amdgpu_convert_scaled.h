@@ -5,6 +5,8 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef _Float16 lanespec_v2f16 __attribute__((ext_vector_type(2)));
 typedef _Float16 lanespec_v32f16 __attribute__((ext_vector_type(32)));
 typedef __bf16 lanespec_v2bf16 __attribute__((ext_vector_type(2)));
@@ -14,6 +16,7 @@ typedef float lanespec_v2f32 __attribute__((ext_vector_type(2)));
 typedef float lanespec_v32f32 __attribute__((ext_vector_type(32)));
 typedef short lanespec_v2i16 __attribute__((ext_vector_type(2)));
 typedef unsigned int lanespec_v6u32 __attribute__((ext_vector_type(6)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_cvt_scalef32_f32_fp8)
 /**
@@ -30,7 +33,7 @@ typedef unsigned int lanespec_v6u32 __attribute__((ext_vector_type(6)));
 template <int byte>
 LANESPEC_DEVICE float lanespec_cvt_scalef32_f32_fp8(int src, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_f32_fp8, src, scale, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_f32_fp8, src, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_f32_fp8(src, scale, byte) \
@@ -53,7 +56,7 @@ LANESPEC_DEVICE float lanespec_cvt_scalef32_f32_fp8(int src, float scale) {
 template <int byte>
 LANESPEC_DEVICE float lanespec_cvt_scalef32_f32_bf8(int src, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_f32_bf8, src, scale, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_f32_bf8, src, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_f32_bf8(src, scale, byte) \
@@ -80,7 +83,8 @@ LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_f16_fp8(
     lanespec_v2f16 old, int src, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_f16_fp8, old, src, scale, byte, high);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_f16_fp8, old, src, scale, byte, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_f16_fp8(old, src, scale, byte, high) \
@@ -108,7 +112,8 @@ LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_f16_bf8(
     lanespec_v2f16 old, int src, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_f16_bf8, old, src, scale, byte, high);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_f16_bf8, old, src, scale, byte, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_f16_bf8(old, src, scale, byte, high) \
@@ -132,7 +137,7 @@ LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_f16_bf8(
 template <bool high>
 LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_pk_f16_fp8(unsigned int src, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f16_fp8, src, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f16_fp8, src, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_f16_fp8(src, scale, high) \
@@ -155,7 +160,7 @@ LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_pk_f16_fp8(unsigned int src
 template <bool high>
 LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_pk_f16_bf8(unsigned int src, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f16_bf8, src, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f16_bf8, src, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_f16_bf8(src, scale, high) \
@@ -178,7 +183,7 @@ LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_pk_f16_bf8(unsigned int src
 template <bool high>
 LANESPEC_DEVICE lanespec_v2bf16 lanespec_cvt_scalef32_pk_bf16_fp8(unsigned int src, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8, src, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8, src, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_bf16_fp8(src, scale, high) \
@@ -201,7 +206,7 @@ LANESPEC_DEVICE lanespec_v2bf16 lanespec_cvt_scalef32_pk_bf16_fp8(unsigned int s
 template <bool high>
 LANESPEC_DEVICE lanespec_v2bf16 lanespec_cvt_scalef32_pk_bf16_bf8(unsigned int src, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf16_bf8, src, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf16_bf8, src, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_bf16_bf8(src, scale, high) \
@@ -224,7 +229,7 @@ LANESPEC_DEVICE lanespec_v2bf16 lanespec_cvt_scalef32_pk_bf16_bf8(unsigned int s
 template <bool high>
 LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_scalef32_pk_f32_fp8(unsigned int src, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f32_fp8, src, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f32_fp8, src, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_f32_fp8(src, scale, high) \
@@ -247,7 +252,7 @@ LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_scalef32_pk_f32_fp8(unsigned int src
 template <bool high>
 LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_scalef32_pk_f32_bf8(unsigned int src, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f32_bf8, src, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f32_bf8, src, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_f32_bf8(src, scale, high) \
@@ -270,7 +275,7 @@ LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_scalef32_pk_f32_bf8(unsigned int src
 template <int byte>
 LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_pk_f16_fp4(unsigned int src, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f16_fp4, src, scale, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f16_fp4, src, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_pk_f16_fp4(src, scale, byte) \
@@ -293,7 +298,7 @@ LANESPEC_DEVICE lanespec_v2f16 lanespec_cvt_scalef32_pk_f16_fp4(unsigned int src
 template <int byte>
 LANESPEC_DEVICE lanespec_v2bf16 lanespec_cvt_scalef32_pk_bf16_fp4(unsigned int src, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4, src, scale, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4, src, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_pk_bf16_fp4(src, scale, byte) \
@@ -316,7 +321,7 @@ LANESPEC_DEVICE lanespec_v2bf16 lanespec_cvt_scalef32_pk_bf16_fp4(unsigned int s
 template <int byte>
 LANESPEC_DEVICE lanespec_v2f32 lanespec_cvt_scalef32_pk_f32_fp4(unsigned int src, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f32_fp4, src, scale, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_f32_fp4, src, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_pk_f32_fp4(src, scale, byte) \
@@ -438,7 +443,8 @@ template <bool high>
 LANESPEC_DEVICE lanespec_v2i16 lanespec_cvt_scalef32_pk_fp8_f32(
     lanespec_v2i16 old, float x, float y, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp8_f32, old, x, y, scale, high);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_pk_fp8_f32, old, x, y, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_fp8_f32(old, x, y, scale, high) \
@@ -464,7 +470,8 @@ template <bool high>
 LANESPEC_DEVICE lanespec_v2i16 lanespec_cvt_scalef32_pk_bf8_f32(
     lanespec_v2i16 old, float x, float y, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf8_f32, old, x, y, scale, high);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_pk_bf8_f32, old, x, y, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_bf8_f32(old, x, y, scale, high) \
@@ -489,7 +496,7 @@ template <bool high>
 LANESPEC_DEVICE lanespec_v2i16 lanespec_cvt_scalef32_pk_fp8_f16(
     lanespec_v2i16 old, lanespec_v2f16 x, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp8_f16, old, x, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp8_f16, old, x, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_fp8_f16(old, x, scale, high) \
@@ -514,7 +521,7 @@ template <bool high>
 LANESPEC_DEVICE lanespec_v2i16 lanespec_cvt_scalef32_pk_fp8_bf16(
     lanespec_v2i16 old, lanespec_v2bf16 x, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp8_bf16, old, x, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp8_bf16, old, x, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_fp8_bf16(old, x, scale, high) \
@@ -539,7 +546,7 @@ template <bool high>
 LANESPEC_DEVICE lanespec_v2i16 lanespec_cvt_scalef32_pk_bf8_f16(
     lanespec_v2i16 old, lanespec_v2f16 x, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf8_f16, old, x, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf8_f16, old, x, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_bf8_f16(old, x, scale, high) \
@@ -564,7 +571,7 @@ template <bool high>
 LANESPEC_DEVICE lanespec_v2i16 lanespec_cvt_scalef32_pk_bf8_bf16(
     lanespec_v2i16 old, lanespec_v2bf16 x, float scale) {
   LANESPEC_CHECK(high, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf8_bf16, old, x, scale, high);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_bf8_bf16, old, x, scale, LANESPEC_DEFERRED(high));
 }
 #else
 #define lanespec_cvt_scalef32_pk_bf8_bf16(old, x, scale, high) \
@@ -590,7 +597,8 @@ template <int byte>
 LANESPEC_DEVICE unsigned int lanespec_cvt_scalef32_pk_fp4_f32(
     unsigned int old, float x, float y, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp4_f32, old, x, y, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_pk_fp4_f32, old, x, y, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_pk_fp4_f32(old, x, y, scale, byte) \
@@ -615,7 +623,7 @@ template <int byte>
 LANESPEC_DEVICE unsigned int lanespec_cvt_scalef32_pk_fp4_f16(
     unsigned int old, lanespec_v2f16 x, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp4_f16, old, x, scale, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp4_f16, old, x, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_pk_fp4_f16(old, x, scale, byte) \
@@ -640,7 +648,7 @@ template <int byte>
 LANESPEC_DEVICE unsigned int lanespec_cvt_scalef32_pk_fp4_bf16(
     unsigned int old, lanespec_v2bf16 x, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp4_bf16, old, x, scale, byte);
+  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_pk_fp4_bf16, old, x, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_pk_fp4_bf16(old, x, scale, byte) \
@@ -762,7 +770,8 @@ template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_scalef32_sr_fp8_f16(
     int old, _Float16 x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_fp8_f16, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_fp8_f16, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_fp8_f16(old, x, seed, scale, byte) \
@@ -789,7 +798,8 @@ template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_scalef32_sr_fp8_bf16(
     int old, __bf16 x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_fp8_bf16, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_fp8_bf16, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_fp8_bf16(old, x, seed, scale, byte) \
@@ -816,7 +826,8 @@ template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_scalef32_sr_fp8_f32(
     int old, float x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_fp8_f32, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_fp8_f32, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_fp8_f32(old, x, seed, scale, byte) \
@@ -843,7 +854,8 @@ template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_scalef32_sr_bf8_f16(
     int old, _Float16 x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_bf8_f16, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_bf8_f16, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_bf8_f16(old, x, seed, scale, byte) \
@@ -870,7 +882,8 @@ template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_scalef32_sr_bf8_bf16(
     int old, __bf16 x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_bf8_bf16, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_bf8_bf16, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_bf8_bf16(old, x, seed, scale, byte) \
@@ -897,7 +910,8 @@ template <int byte>
 LANESPEC_DEVICE int lanespec_cvt_scalef32_sr_bf8_f32(
     int old, float x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_bf8_f32, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_bf8_f32, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_bf8_f32(old, x, seed, scale, byte) \
@@ -924,7 +938,8 @@ template <int byte>
 LANESPEC_DEVICE unsigned int lanespec_cvt_scalef32_sr_pk_fp4_f16(
     unsigned int old, lanespec_v2f16 x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f16, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f16, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_pk_fp4_f16(old, x, seed, scale, byte) \
@@ -951,7 +966,8 @@ template <int byte>
 LANESPEC_DEVICE unsigned int lanespec_cvt_scalef32_sr_pk_fp4_bf16(
     unsigned int old, lanespec_v2bf16 x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_bf16, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_pk_fp4_bf16, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_pk_fp4_bf16(old, x, seed, scale, byte) \
@@ -978,7 +994,8 @@ template <int byte>
 LANESPEC_DEVICE unsigned int lanespec_cvt_scalef32_sr_pk_fp4_f32(
     unsigned int old, lanespec_v2f32 x, unsigned int seed, float scale) {
   LANESPEC_CHECK(byte, 0, 3);
-  LANESPEC_CALL(__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f32, old, x, seed, scale, byte);
+  LANESPEC_CALL(
+      __builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f32, old, x, seed, scale, LANESPEC_DEFERRED(byte));
 }
 #else
 #define lanespec_cvt_scalef32_sr_pk_fp4_f32(old, x, seed, scale, byte) \

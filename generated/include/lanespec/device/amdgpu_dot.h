@@ -5,10 +5,13 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef _Float16 lanespec_v2f16 __attribute__((ext_vector_type(2)));
 typedef __bf16 lanespec_v2bf16 __attribute__((ext_vector_type(2)));
 typedef short lanespec_v2i16 __attribute__((ext_vector_type(2)));
 typedef unsigned short lanespec_v2u16 __attribute__((ext_vector_type(2)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_sdot2)
 /**
@@ -27,7 +30,7 @@ typedef unsigned short lanespec_v2u16 __attribute__((ext_vector_type(2)));
 template <bool clamp>
 LANESPEC_DEVICE int lanespec_sdot2(lanespec_v2i16 a, lanespec_v2i16 b, int c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_sdot2, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_sdot2, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_sdot2(a, b, c, clamp) \
@@ -52,7 +55,7 @@ LANESPEC_DEVICE int lanespec_sdot2(lanespec_v2i16 a, lanespec_v2i16 b, int c) {
 template <bool clamp>
 LANESPEC_DEVICE int lanespec_sdot4(int a, int b, int c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_sdot4, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_sdot4, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_sdot4(a, b, c, clamp) \
@@ -77,7 +80,7 @@ LANESPEC_DEVICE int lanespec_sdot4(int a, int b, int c) {
 template <bool clamp>
 LANESPEC_DEVICE int lanespec_sdot8(int a, int b, int c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_sdot8, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_sdot8, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_sdot8(a, b, c, clamp) \
@@ -102,7 +105,7 @@ LANESPEC_DEVICE int lanespec_sdot8(int a, int b, int c) {
 template <bool clamp>
 LANESPEC_DEVICE unsigned int lanespec_udot2(lanespec_v2u16 a, lanespec_v2u16 b, unsigned int c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_udot2, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_udot2, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_udot2(a, b, c, clamp) \
@@ -128,7 +131,7 @@ LANESPEC_DEVICE unsigned int lanespec_udot2(lanespec_v2u16 a, lanespec_v2u16 b, 
 template <bool clamp>
 LANESPEC_DEVICE unsigned int lanespec_udot4(unsigned int a, unsigned int b, unsigned int c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_udot4, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_udot4, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_udot4(a, b, c, clamp) \
@@ -154,7 +157,7 @@ LANESPEC_DEVICE unsigned int lanespec_udot4(unsigned int a, unsigned int b, unsi
 template <bool clamp>
 LANESPEC_DEVICE unsigned int lanespec_udot8(unsigned int a, unsigned int b, unsigned int c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_udot8, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_udot8, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_udot8(a, b, c, clamp) \
@@ -183,7 +186,7 @@ LANESPEC_DEVICE int lanespec_sudot4(int a, int b, int c) {
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_sudot4, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_sudot4, a_type, a, b_type, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_sudot4(a_type, a, b_type, b, c, clamp) \
@@ -214,7 +217,7 @@ LANESPEC_DEVICE int lanespec_sudot8(int a, int b, int c) {
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_sudot8, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_sudot8, a_type, a, b_type, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_sudot8(a_type, a, b_type, b, c, clamp) \
@@ -242,7 +245,7 @@ LANESPEC_DEVICE int lanespec_sudot8(int a, int b, int c) {
 template <bool clamp>
 LANESPEC_DEVICE float lanespec_fdot2(lanespec_v2f16 a, lanespec_v2f16 b, float c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_fdot2, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_fdot2, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_fdot2(a, b, c, clamp) \
@@ -266,7 +269,7 @@ LANESPEC_DEVICE float lanespec_fdot2(lanespec_v2f16 a, lanespec_v2f16 b, float c
 template <bool clamp>
 LANESPEC_DEVICE float lanespec_fdot2_f32_bf16(lanespec_v2i16 a, lanespec_v2i16 b, float c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_fdot2_f32_bf16, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_fdot2_f32_bf16, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_fdot2_f32_bf16(a, b, c, clamp) \
@@ -290,7 +293,7 @@ LANESPEC_DEVICE float lanespec_fdot2_f32_bf16(lanespec_v2i16 a, lanespec_v2i16 b
 template <bool clamp>
 LANESPEC_DEVICE float lanespec_fdot2c_f32_bf16(lanespec_v2bf16 a, lanespec_v2bf16 b, float c) {
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_fdot2c_f32_bf16, a, b, c, clamp);
+  LANESPEC_CALL(__builtin_amdgcn_fdot2c_f32_bf16, a, b, c, LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_fdot2c_f32_bf16(a, b, c, clamp) \

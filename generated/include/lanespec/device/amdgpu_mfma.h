@@ -5,6 +5,8 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef _Float16 lanespec_v4f16 __attribute__((ext_vector_type(4)));
 typedef _Float16 lanespec_v8f16 __attribute__((ext_vector_type(8)));
 typedef __bf16 lanespec_v8bf16 __attribute__((ext_vector_type(8)));
@@ -18,6 +20,7 @@ typedef int lanespec_v32i32 __attribute__((ext_vector_type(32)));
 typedef int lanespec_v4i32 __attribute__((ext_vector_type(4)));
 typedef short lanespec_v2i16 __attribute__((ext_vector_type(2)));
 typedef short lanespec_v4i16 __attribute__((ext_vector_type(4)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_mfma_f32_32x32x1f32)
 /**
@@ -40,7 +43,7 @@ LANESPEC_DEVICE lanespec_v32f32 lanespec_mfma_f32_32x32x1f32(float a, float b, l
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x1f32, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x1f32, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x1f32(a, b, c, cbsz, abid, blgp) \
@@ -71,7 +74,7 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_16x16x1f32(float a, float b, l
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x1f32, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x1f32, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x1f32(a, b, c, cbsz, abid, blgp) \
@@ -102,7 +105,7 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_4x4x1f32(float a, float b, lane
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_4x4x1f32, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_4x4x1f32, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_4x4x1f32(a, b, c, cbsz, abid, blgp) \
@@ -133,7 +136,7 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x2f32(float a, float b, l
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x2f32, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x2f32, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x2f32(a, b, c, cbsz, abid, blgp) \
@@ -164,7 +167,7 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x4f32(float a, float b, la
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x4f32, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x4f32, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x4f32(a, b, c, cbsz, abid, blgp) \
@@ -196,7 +199,7 @@ LANESPEC_DEVICE lanespec_v32f32 lanespec_mfma_f32_32x32x4f16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x4f16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x4f16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x4f16(a, b, c, cbsz, abid, blgp) \
@@ -228,7 +231,7 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_16x16x4f16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x4f16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x4f16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x4f16(a, b, c, cbsz, abid, blgp) \
@@ -260,7 +263,7 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_4x4x4f16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_4x4x4f16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_4x4x4f16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_4x4x4f16(a, b, c, cbsz, abid, blgp) \
@@ -292,7 +295,7 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x8f16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x8f16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x8f16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x8f16(a, b, c, cbsz, abid, blgp) \
@@ -324,7 +327,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x16f16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x16f16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x16f16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x16f16(a, b, c, cbsz, abid, blgp) \
@@ -356,7 +360,8 @@ LANESPEC_DEVICE lanespec_v32f32 lanespec_mfma_f32_32x32x2bf16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x2bf16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x2bf16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x2bf16(a, b, c, cbsz, abid, blgp) \
@@ -388,7 +393,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_16x16x2bf16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x2bf16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x2bf16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x2bf16(a, b, c, cbsz, abid, blgp) \
@@ -420,7 +426,7 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_4x4x2bf16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_4x4x2bf16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_4x4x2bf16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_4x4x2bf16(a, b, c, cbsz, abid, blgp) \
@@ -452,7 +458,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x4bf16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x4bf16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x4bf16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x4bf16(a, b, c, cbsz, abid, blgp) \
@@ -484,7 +491,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x8bf16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x8bf16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x8bf16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x8bf16(a, b, c, cbsz, abid, blgp) \
@@ -516,7 +524,8 @@ LANESPEC_DEVICE lanespec_v32f32 lanespec_mfma_f32_32x32x4bf16_1k(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x4bf16_1k, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x4bf16_1k, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x4bf16_1k(a, b, c, cbsz, abid, blgp) \
@@ -548,7 +557,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_16x16x4bf16_1k(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x4bf16_1k, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x4bf16_1k, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x4bf16_1k(a, b, c, cbsz, abid, blgp) \
@@ -580,7 +590,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_4x4x4bf16_1k(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_4x4x4bf16_1k, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_4x4x4bf16_1k, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_4x4x4bf16_1k(a, b, c, cbsz, abid, blgp) \
@@ -612,7 +623,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x8bf16_1k(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x8bf16_1k, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x8bf16_1k, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x8bf16_1k(a, b, c, cbsz, abid, blgp) \
@@ -644,7 +656,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x16bf16_1k(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x16bf16_1k, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x16bf16_1k, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x16bf16_1k(a, b, c, cbsz, abid, blgp) \
@@ -675,7 +688,7 @@ LANESPEC_DEVICE lanespec_v32i32 lanespec_mfma_i32_32x32x4i8(int a, int b, lanesp
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_32x32x4i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_32x32x4i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_32x32x4i8(a, b, c, cbsz, abid, blgp) \
@@ -706,7 +719,7 @@ LANESPEC_DEVICE lanespec_v16i32 lanespec_mfma_i32_16x16x4i8(int a, int b, lanesp
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_16x16x4i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_16x16x4i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_16x16x4i8(a, b, c, cbsz, abid, blgp) \
@@ -737,7 +750,7 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_mfma_i32_4x4x4i8(int a, int b, lanespec_
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_4x4x4i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_4x4x4i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_4x4x4i8(a, b, c, cbsz, abid, blgp) \
@@ -768,7 +781,7 @@ LANESPEC_DEVICE lanespec_v16i32 lanespec_mfma_i32_32x32x8i8(int a, int b, lanesp
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_32x32x8i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_32x32x8i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_32x32x8i8(a, b, c, cbsz, abid, blgp) \
@@ -799,7 +812,7 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_mfma_i32_16x16x16i8(int a, int b, lanesp
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_16x16x16i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_16x16x16i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_16x16x16i8(a, b, c, cbsz, abid, blgp) \
@@ -829,7 +842,7 @@ LANESPEC_DEVICE lanespec_v4f64 lanespec_mfma_f64_16x16x4f64(double a, double b, 
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f64_16x16x4f64, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f64_16x16x4f64, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f64_16x16x4f64(a, b, c, cbsz, abid, blgp) \
@@ -859,7 +872,7 @@ LANESPEC_DEVICE double lanespec_mfma_f64_4x4x4f64(double a, double b, double c) 
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f64_4x4x4f64, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(__builtin_amdgcn_mfma_f64_4x4x4f64, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f64_4x4x4f64(a, b, c, cbsz, abid, blgp) \
@@ -890,7 +903,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x32_fp8_fp8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x32_fp8_fp8(a, b, c, cbsz, abid, blgp) \
@@ -921,7 +935,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x32_fp8_bf8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x32_fp8_bf8(a, b, c, cbsz, abid, blgp) \
@@ -952,7 +967,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x32_bf8_fp8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x32_bf8_fp8(a, b, c, cbsz, abid, blgp) \
@@ -983,7 +999,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x32_bf8_bf8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x32_bf8_bf8(a, b, c, cbsz, abid, blgp) \
@@ -1014,7 +1031,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x16_fp8_fp8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x16_fp8_fp8(a, b, c, cbsz, abid, blgp) \
@@ -1045,7 +1063,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x16_fp8_bf8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x16_fp8_bf8(a, b, c, cbsz, abid, blgp) \
@@ -1076,7 +1095,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x16_bf8_fp8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x16_bf8_fp8(a, b, c, cbsz, abid, blgp) \
@@ -1107,7 +1127,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x16_bf8_bf8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x16_bf8_bf8(a, b, c, cbsz, abid, blgp) \
@@ -1138,7 +1159,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x8_xf32(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x8_xf32, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x8_xf32, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x8_xf32(a, b, c, cbsz, abid, blgp) \
@@ -1169,7 +1191,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x4_xf32(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x4_xf32, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x4_xf32, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x4_xf32(a, b, c, cbsz, abid, blgp) \
@@ -1199,7 +1222,8 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_mfma_i32_16x16x32_i8(long a, long b, lan
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_16x16x32_i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_i32_16x16x32_i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_16x16x32_i8(a, b, c, cbsz, abid, blgp) \
@@ -1229,7 +1253,8 @@ LANESPEC_DEVICE lanespec_v16i32 lanespec_mfma_i32_32x32x16_i8(long a, long b, la
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_32x32x16_i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_i32_32x32x16_i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_32x32x16_i8(a, b, c, cbsz, abid, blgp) \
@@ -1260,7 +1285,8 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_mfma_i32_16x16x64_i8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_16x16x64_i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_i32_16x16x64_i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_16x16x64_i8(a, b, c, cbsz, abid, blgp) \
@@ -1291,7 +1317,8 @@ LANESPEC_DEVICE lanespec_v16i32 lanespec_mfma_i32_32x32x32_i8(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_i32_32x32x32_i8, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_i32_32x32x32_i8, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_i32_32x32x32_i8(a, b, c, cbsz, abid, blgp) \
@@ -1322,7 +1349,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x32_f16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x32_f16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x32_f16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x32_f16(a, b, c, cbsz, abid, blgp) \
@@ -1353,7 +1381,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x16_f16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x16_f16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x16_f16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x16_f16(a, b, c, cbsz, abid, blgp) \
@@ -1384,7 +1413,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_mfma_f32_16x16x32_bf16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_16x16x32_bf16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_16x16x32_bf16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_16x16x32_bf16(a, b, c, cbsz, abid, blgp) \
@@ -1415,7 +1445,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_mfma_f32_32x32x16_bf16(
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
   LANESPEC_CHECK(blgp, 0, 7);
-  LANESPEC_CALL(__builtin_amdgcn_mfma_f32_32x32x16_bf16, a, b, c, cbsz, abid, blgp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_mfma_f32_32x32x16_bf16, a, b, c, cbsz, abid, LANESPEC_DEFERRED(blgp));
 }
 #else
 #define lanespec_mfma_f32_32x32x16_bf16(a, b, c, cbsz, abid, blgp) \

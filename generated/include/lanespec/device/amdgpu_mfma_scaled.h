@@ -5,9 +5,12 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef float lanespec_v16f32 __attribute__((ext_vector_type(16)));
 typedef float lanespec_v4f32 __attribute__((ext_vector_type(4)));
 typedef int lanespec_v8i32 __attribute__((ext_vector_type(8)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4)
 /**

@@ -5,6 +5,8 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef _Float16 lanespec_v16f16 __attribute__((ext_vector_type(16)));
 typedef _Float16 lanespec_v4f16 __attribute__((ext_vector_type(4)));
 typedef _Float16 lanespec_v8f16 __attribute__((ext_vector_type(8)));
@@ -18,6 +20,7 @@ typedef int lanespec_v4i32 __attribute__((ext_vector_type(4)));
 typedef int lanespec_v8i32 __attribute__((ext_vector_type(8)));
 typedef short lanespec_v4i16 __attribute__((ext_vector_type(4)));
 typedef short lanespec_v8i16 __attribute__((ext_vector_type(8)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_smfmac_f32_16x16x32_f16) && !defined(__gfx908__) && !defined(__gfx90a__)
 /**
@@ -39,7 +42,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x32_f16(
     lanespec_v4f16 a, lanespec_v8f16 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x32_f16, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x32_f16, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x32_f16(a, b, c, index, cbsz, abid) \
@@ -68,7 +72,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x16_f16(
     lanespec_v4f16 a, lanespec_v8f16 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x16_f16, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x16_f16, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x16_f16(a, b, c, index, cbsz, abid) \
@@ -97,7 +102,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x64_f16(
     lanespec_v8f16 a, lanespec_v16f16 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x64_f16, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x64_f16, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x64_f16(a, b, c, index, cbsz, abid) \
@@ -126,7 +132,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x32_f16(
     lanespec_v8f16 a, lanespec_v16f16 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x32_f16, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x32_f16, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x32_f16(a, b, c, index, cbsz, abid) \
@@ -155,7 +162,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x32_bf16(
     lanespec_v4i16 a, lanespec_v8i16 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x32_bf16, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x32_bf16, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x32_bf16(a, b, c, index, cbsz, abid) \
@@ -184,7 +192,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x16_bf16(
     lanespec_v4i16 a, lanespec_v8i16 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x16_bf16, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x16_bf16, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x16_bf16(a, b, c, index, cbsz, abid) \
@@ -213,7 +222,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x64_bf16(
     lanespec_v8bf16 a, lanespec_v16bf16 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x64_bf16, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x64_bf16, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x64_bf16(a, b, c, index, cbsz, abid) \
@@ -242,7 +252,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x32_bf16(
     lanespec_v8bf16 a, lanespec_v16bf16 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x32_bf16, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x32_bf16, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x32_bf16(a, b, c, index, cbsz, abid) \
@@ -271,7 +282,8 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_smfmac_i32_16x16x64_i8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v4i32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_i32_16x16x64_i8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_i32_16x16x64_i8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_i32_16x16x64_i8(a, b, c, index, cbsz, abid) \
@@ -300,7 +312,8 @@ LANESPEC_DEVICE lanespec_v16i32 lanespec_smfmac_i32_32x32x32_i8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v16i32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_i32_32x32x32_i8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_i32_32x32x32_i8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_i32_32x32x32_i8(a, b, c, index, cbsz, abid) \
@@ -329,7 +342,8 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_smfmac_i32_16x16x128_i8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v4i32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_i32_16x16x128_i8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_i32_16x16x128_i8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_i32_16x16x128_i8(a, b, c, index, cbsz, abid) \
@@ -358,7 +372,8 @@ LANESPEC_DEVICE lanespec_v16i32 lanespec_smfmac_i32_32x32x64_i8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v16i32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_i32_32x32x64_i8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_i32_32x32x64_i8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_i32_32x32x64_i8(a, b, c, index, cbsz, abid) \
@@ -387,7 +402,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x64_fp8_fp8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x64_fp8_fp8(a, b, c, index, cbsz, abid) \
@@ -416,7 +432,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x32_fp8_fp8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x32_fp8_fp8(a, b, c, index, cbsz, abid) \
@@ -445,7 +462,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x128_fp8_fp8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x128_fp8_fp8(a, b, c, index, cbsz, abid) \
@@ -474,7 +492,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x64_fp8_fp8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x64_fp8_fp8(a, b, c, index, cbsz, abid) \
@@ -503,7 +522,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x64_fp8_bf8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x64_fp8_bf8(a, b, c, index, cbsz, abid) \
@@ -532,7 +552,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x32_fp8_bf8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x32_fp8_bf8(a, b, c, index, cbsz, abid) \
@@ -561,7 +582,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x128_fp8_bf8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x128_fp8_bf8(a, b, c, index, cbsz, abid) \
@@ -590,7 +612,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x64_fp8_bf8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x64_fp8_bf8(a, b, c, index, cbsz, abid) \
@@ -619,7 +642,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x64_bf8_fp8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x64_bf8_fp8(a, b, c, index, cbsz, abid) \
@@ -648,7 +672,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x32_bf8_fp8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x32_bf8_fp8(a, b, c, index, cbsz, abid) \
@@ -677,7 +702,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x128_bf8_fp8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x128_bf8_fp8(a, b, c, index, cbsz, abid) \
@@ -706,7 +732,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x64_bf8_fp8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x64_bf8_fp8(a, b, c, index, cbsz, abid) \
@@ -735,7 +762,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x64_bf8_bf8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x64_bf8_bf8(a, b, c, index, cbsz, abid) \
@@ -764,7 +792,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x32_bf8_bf8(
     lanespec_v2i32 a, lanespec_v4i32 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x32_bf8_bf8(a, b, c, index, cbsz, abid) \
@@ -793,7 +822,8 @@ LANESPEC_DEVICE lanespec_v4f32 lanespec_smfmac_f32_16x16x128_bf8_bf8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v4f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_16x16x128_bf8_bf8(a, b, c, index, cbsz, abid) \
@@ -822,7 +852,8 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_smfmac_f32_32x32x64_bf8_bf8(
     lanespec_v4i32 a, lanespec_v8i32 b, lanespec_v16f32 c, int index) {
   LANESPEC_CHECK(cbsz, 0, 7);
   LANESPEC_CHECK(abid, 0, 15);
-  LANESPEC_CALL(__builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8, a, b, c, index, cbsz, abid);
+  LANESPEC_CALL(
+      __builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8, a, b, c, index, cbsz, LANESPEC_DEFERRED(abid));
 }
 #else
 #define lanespec_smfmac_f32_32x32x64_bf8_bf8(a, b, c, index, cbsz, abid) \

@@ -5,6 +5,8 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef __bf16 lanespec_v16bf16 __attribute__((ext_vector_type(16)));
 typedef __bf16 lanespec_v32bf16 __attribute__((ext_vector_type(32)));
 typedef __bf16 lanespec_v8bf16 __attribute__((ext_vector_type(8)));
@@ -14,6 +16,7 @@ typedef __fp16 lanespec_v8fp16 __attribute__((ext_vector_type(8)));
 typedef float lanespec_v8f32 __attribute__((ext_vector_type(8)));
 typedef int lanespec_v16i32 __attribute__((ext_vector_type(16)));
 typedef int lanespec_v8i32 __attribute__((ext_vector_type(8)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_swmmac_f32_16x16x64_f16)
 /**
@@ -40,7 +43,8 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_swmmac_f32_16x16x64_f16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_f32_16x16x64_f16, neg_a, a, neg_b, b, c, index, reuse_a, reuse_b);
+      __builtin_amdgcn_swmmac_f32_16x16x64_f16, neg_a, a, neg_b, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f32_16x16x64_f16(neg_a, a, neg_b, b, c, index, reuse_a, reuse_b) \
@@ -75,7 +79,8 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_swmmac_f16_16x16x64_f16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_f16_16x16x64_f16, neg_a, a, neg_b, b, c, index, reuse_a, reuse_b);
+      __builtin_amdgcn_swmmac_f16_16x16x64_f16, neg_a, a, neg_b, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f16_16x16x64_f16(neg_a, a, neg_b, b, c, index, reuse_a, reuse_b) \
@@ -110,7 +115,8 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_swmmac_f32_16x16x64_bf16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_f32_16x16x64_bf16, neg_a, a, neg_b, b, c, index, reuse_a, reuse_b);
+      __builtin_amdgcn_swmmac_f32_16x16x64_bf16, neg_a, a, neg_b, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f32_16x16x64_bf16(neg_a, a, neg_b, b, c, index, reuse_a, reuse_b) \
@@ -145,7 +151,8 @@ LANESPEC_DEVICE lanespec_v8bf16 lanespec_swmmac_bf16_16x16x64_bf16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_bf16_16x16x64_bf16, neg_a, a, neg_b, b, c, index, reuse_a, reuse_b);
+      __builtin_amdgcn_swmmac_bf16_16x16x64_bf16, neg_a, a, neg_b, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_bf16_16x16x64_bf16(neg_a, a, neg_b, b, c, index, reuse_a, reuse_b) \
@@ -181,7 +188,7 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_swmmac_bf16f32_16x16x64_bf16(
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
       __builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16, neg_a, a, neg_b, b, c, index, reuse_a,
-      reuse_b);
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_bf16f32_16x16x64_bf16(neg_a, a, neg_b, b, c, index, reuse_a, reuse_b) \
@@ -212,7 +219,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_swmmac_f32_16x16x128_fp8_fp8(
     lanespec_v8i32 a, lanespec_v16i32 b, lanespec_v8f32 c, int index) {
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8, a, b, c, index, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8, a, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f32_16x16x128_fp8_fp8(a, b, c, index, reuse_a, reuse_b) \
@@ -243,7 +252,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_swmmac_f32_16x16x128_fp8_bf8(
     lanespec_v8i32 a, lanespec_v16i32 b, lanespec_v8f32 c, int index) {
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8, a, b, c, index, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8, a, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f32_16x16x128_fp8_bf8(a, b, c, index, reuse_a, reuse_b) \
@@ -274,7 +285,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_swmmac_f32_16x16x128_bf8_fp8(
     lanespec_v8i32 a, lanespec_v16i32 b, lanespec_v8f32 c, int index) {
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8, a, b, c, index, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8, a, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f32_16x16x128_bf8_fp8(a, b, c, index, reuse_a, reuse_b) \
@@ -305,7 +318,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_swmmac_f32_16x16x128_bf8_bf8(
     lanespec_v8i32 a, lanespec_v16i32 b, lanespec_v8f32 c, int index) {
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8, a, b, c, index, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8, a, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f32_16x16x128_bf8_bf8(a, b, c, index, reuse_a, reuse_b) \
@@ -336,7 +351,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_swmmac_f16_16x16x128_fp8_fp8(
     lanespec_v8i32 a, lanespec_v16i32 b, lanespec_v8fp16 c, int index) {
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8, a, b, c, index, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8, a, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f16_16x16x128_fp8_fp8(a, b, c, index, reuse_a, reuse_b) \
@@ -367,7 +384,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_swmmac_f16_16x16x128_fp8_bf8(
     lanespec_v8i32 a, lanespec_v16i32 b, lanespec_v8fp16 c, int index) {
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8, a, b, c, index, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8, a, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f16_16x16x128_fp8_bf8(a, b, c, index, reuse_a, reuse_b) \
@@ -398,7 +417,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_swmmac_f16_16x16x128_bf8_fp8(
     lanespec_v8i32 a, lanespec_v16i32 b, lanespec_v8fp16 c, int index) {
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8, a, b, c, index, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8, a, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f16_16x16x128_bf8_fp8(a, b, c, index, reuse_a, reuse_b) \
@@ -429,7 +450,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_swmmac_f16_16x16x128_bf8_bf8(
     lanespec_v8i32 a, lanespec_v16i32 b, lanespec_v8fp16 c, int index) {
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8, a, b, c, index, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8, a, b, c, index, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_swmmac_f16_16x16x128_bf8_bf8(a, b, c, index, reuse_a, reuse_b) \
@@ -468,7 +491,7 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_swmmac_i32_16x16x128_iu8(
   LANESPEC_CHECK(clamp, 0, 1);
   LANESPEC_CALL(
       __builtin_amdgcn_swmmac_i32_16x16x128_iu8, a_type, a, b_type, b, c, index, reuse_a, reuse_b,
-      clamp);
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_swmmac_i32_16x16x128_iu8(a_type, a, b_type, b, c, index, reuse_a, reuse_b, clamp) \

@@ -5,6 +5,8 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef _Float16 lanespec_v16f16 __attribute__((ext_vector_type(16)));
 typedef _Float16 lanespec_v8f16 __attribute__((ext_vector_type(8)));
 typedef float lanespec_v4f32 __attribute__((ext_vector_type(4)));
@@ -14,6 +16,7 @@ typedef int lanespec_v4i32 __attribute__((ext_vector_type(4)));
 typedef int lanespec_v8i32 __attribute__((ext_vector_type(8)));
 typedef short lanespec_v16i16 __attribute__((ext_vector_type(16)));
 typedef short lanespec_v8i16 __attribute__((ext_vector_type(8)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_wmma_f32_16x16x16_f16_w32) && !defined(__gfx1200__) && !defined(__gfx1201__) && !defined(__gfx1250__)
 /**
@@ -106,7 +109,7 @@ template <bool opsel>
 LANESPEC_DEVICE lanespec_v16f16 lanespec_wmma_f16_16x16x16_f16_w32(
     lanespec_v16f16 a, lanespec_v16f16 b, lanespec_v16f16 c) {
   LANESPEC_CHECK(opsel, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x16_f16_w32, a, b, c, opsel);
+  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x16_f16_w32, a, b, c, LANESPEC_DEFERRED(opsel));
 }
 #else
 #define lanespec_wmma_f16_16x16x16_f16_w32(a, b, c, opsel) \
@@ -133,7 +136,7 @@ template <bool opsel>
 LANESPEC_DEVICE lanespec_v8f16 lanespec_wmma_f16_16x16x16_f16_w64(
     lanespec_v16f16 a, lanespec_v16f16 b, lanespec_v8f16 c) {
   LANESPEC_CHECK(opsel, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x16_f16_w64, a, b, c, opsel);
+  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x16_f16_w64, a, b, c, LANESPEC_DEFERRED(opsel));
 }
 #else
 #define lanespec_wmma_f16_16x16x16_f16_w64(a, b, c, opsel) \
@@ -160,7 +163,7 @@ template <bool opsel>
 LANESPEC_DEVICE lanespec_v16f16 lanespec_wmma_f16_16x16x16_f16_tied_w32(
     lanespec_v16f16 a, lanespec_v16f16 b, lanespec_v16f16 c) {
   LANESPEC_CHECK(opsel, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32, a, b, c, opsel);
+  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32, a, b, c, LANESPEC_DEFERRED(opsel));
 }
 #else
 #define lanespec_wmma_f16_16x16x16_f16_tied_w32(a, b, c, opsel) \
@@ -187,7 +190,7 @@ template <bool opsel>
 LANESPEC_DEVICE lanespec_v8f16 lanespec_wmma_f16_16x16x16_f16_tied_w64(
     lanespec_v16f16 a, lanespec_v16f16 b, lanespec_v8f16 c) {
   LANESPEC_CHECK(opsel, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64, a, b, c, opsel);
+  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64, a, b, c, LANESPEC_DEFERRED(opsel));
 }
 #else
 #define lanespec_wmma_f16_16x16x16_f16_tied_w64(a, b, c, opsel) \
@@ -214,7 +217,7 @@ template <bool opsel>
 LANESPEC_DEVICE lanespec_v16i16 lanespec_wmma_bf16_16x16x16_bf16_w32(
     lanespec_v16i16 a, lanespec_v16i16 b, lanespec_v16i16 c) {
   LANESPEC_CHECK(opsel, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32, a, b, c, opsel);
+  LANESPEC_CALL(__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32, a, b, c, LANESPEC_DEFERRED(opsel));
 }
 #else
 #define lanespec_wmma_bf16_16x16x16_bf16_w32(a, b, c, opsel) \
@@ -241,7 +244,7 @@ template <bool opsel>
 LANESPEC_DEVICE lanespec_v8i16 lanespec_wmma_bf16_16x16x16_bf16_w64(
     lanespec_v16i16 a, lanespec_v16i16 b, lanespec_v8i16 c) {
   LANESPEC_CHECK(opsel, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64, a, b, c, opsel);
+  LANESPEC_CALL(__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64, a, b, c, LANESPEC_DEFERRED(opsel));
 }
 #else
 #define lanespec_wmma_bf16_16x16x16_bf16_w64(a, b, c, opsel) \
@@ -268,7 +271,8 @@ template <bool opsel>
 LANESPEC_DEVICE lanespec_v16i16 lanespec_wmma_bf16_16x16x16_bf16_tied_w32(
     lanespec_v16i16 a, lanespec_v16i16 b, lanespec_v16i16 c) {
   LANESPEC_CHECK(opsel, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32, a, b, c, opsel);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32, a, b, c, LANESPEC_DEFERRED(opsel));
 }
 #else
 #define lanespec_wmma_bf16_16x16x16_bf16_tied_w32(a, b, c, opsel) \
@@ -295,7 +299,8 @@ template <bool opsel>
 LANESPEC_DEVICE lanespec_v8i16 lanespec_wmma_bf16_16x16x16_bf16_tied_w64(
     lanespec_v16i16 a, lanespec_v16i16 b, lanespec_v8i16 c) {
   LANESPEC_CHECK(opsel, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64, a, b, c, opsel);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64, a, b, c, LANESPEC_DEFERRED(opsel));
 }
 #else
 #define lanespec_wmma_bf16_16x16x16_bf16_tied_w64(a, b, c, opsel) \
@@ -325,7 +330,9 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_wmma_i32_16x16x16_iu8_w32(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x16_iu8_w32(a_type, a, b_type, b, c, clamp) \
@@ -357,7 +364,9 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_wmma_i32_16x16x16_iu8_w64(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x16_iu8_w64(a_type, a, b_type, b, c, clamp) \
@@ -389,7 +398,9 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_wmma_i32_16x16x16_iu4_w32(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x16_iu4_w32(a_type, a, b_type, b, c, clamp) \
@@ -421,7 +432,9 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_wmma_i32_16x16x16_iu4_w64(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x16_iu4_w64(a_type, a, b_type, b, c, clamp) \

@@ -5,6 +5,8 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef _Float16 lanespec_v4f16 __attribute__((ext_vector_type(4)));
 typedef _Float16 lanespec_v8f16 __attribute__((ext_vector_type(8)));
 typedef __fp16 lanespec_v16fp16 __attribute__((ext_vector_type(16)));
@@ -18,6 +20,7 @@ typedef int lanespec_v8i32 __attribute__((ext_vector_type(8)));
 typedef short lanespec_v16i16 __attribute__((ext_vector_type(16)));
 typedef short lanespec_v4i16 __attribute__((ext_vector_type(4)));
 typedef short lanespec_v8i16 __attribute__((ext_vector_type(8)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12) && !defined(__gfx1250__)
 /**
@@ -616,7 +619,9 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_wmma_i32_16x16x16_iu8_w32_gfx12(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x16_iu8_w32_gfx12(a_type, a, b_type, b, c, clamp) \
@@ -647,7 +652,9 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_wmma_i32_16x16x16_iu8_w64_gfx12(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x16_iu8_w64_gfx12(a_type, a, b_type, b, c, clamp) \
@@ -678,7 +685,9 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_wmma_i32_16x16x16_iu4_w32_gfx12(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x16_iu4_w32_gfx12(a_type, a, b_type, b, c, clamp) \
@@ -709,7 +718,9 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_wmma_i32_16x16x16_iu4_w64_gfx12(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x16_iu4_w64_gfx12(a_type, a, b_type, b, c, clamp) \
@@ -740,7 +751,9 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_wmma_i32_16x16x32_iu4_w32_gfx12(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x32_iu4_w32_gfx12(a_type, a, b_type, b, c, clamp) \
@@ -771,7 +784,9 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_wmma_i32_16x16x32_iu4_w64_gfx12(
   LANESPEC_CHECK(a_type, 0, 1);
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12, a_type, a, b_type, b, c, clamp);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12, a_type, a, b_type, b, c,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x32_iu4_w64_gfx12(a_type, a, b_type, b, c, clamp) \
@@ -804,7 +819,8 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_swmmac_i32_16x16x32_iu8_w32(
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32, a_type, a, b_type, b, c, index, clamp);
+      __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32, a_type, a, b_type, b, c, index,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_swmmac_i32_16x16x32_iu8_w32(a_type, a, b_type, b, c, index, clamp) \
@@ -837,7 +853,8 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_swmmac_i32_16x16x32_iu8_w64(
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64, a_type, a, b_type, b, c, index, clamp);
+      __builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64, a_type, a, b_type, b, c, index,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_swmmac_i32_16x16x32_iu8_w64(a_type, a, b_type, b, c, index, clamp) \
@@ -870,7 +887,8 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_swmmac_i32_16x16x32_iu4_w32(
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32, a_type, a, b_type, b, c, index, clamp);
+      __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32, a_type, a, b_type, b, c, index,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_swmmac_i32_16x16x32_iu4_w32(a_type, a, b_type, b, c, index, clamp) \
@@ -903,7 +921,8 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_swmmac_i32_16x16x32_iu4_w64(
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64, a_type, a, b_type, b, c, index, clamp);
+      __builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64, a_type, a, b_type, b, c, index,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_swmmac_i32_16x16x32_iu4_w64(a_type, a, b_type, b, c, index, clamp) \
@@ -937,7 +956,8 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_swmmac_i32_16x16x64_iu4_w32(
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32, a_type, a, b_type, b, c, index, clamp);
+      __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32, a_type, a, b_type, b, c, index,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_swmmac_i32_16x16x64_iu4_w32(a_type, a, b_type, b, c, index, clamp) \
@@ -971,7 +991,8 @@ LANESPEC_DEVICE lanespec_v4i32 lanespec_swmmac_i32_16x16x64_iu4_w64(
   LANESPEC_CHECK(b_type, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64, a_type, a, b_type, b, c, index, clamp);
+      __builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64, a_type, a, b_type, b, c, index,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_swmmac_i32_16x16x64_iu4_w64(a_type, a, b_type, b, c, index, clamp) \

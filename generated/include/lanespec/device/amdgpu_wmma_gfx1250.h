@@ -5,6 +5,8 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef __bf16 lanespec_v16bf16 __attribute__((ext_vector_type(16)));
 typedef __bf16 lanespec_v8bf16 __attribute__((ext_vector_type(8)));
 typedef __fp16 lanespec_v16fp16 __attribute__((ext_vector_type(16)));
@@ -13,6 +15,7 @@ typedef float lanespec_v2f32 __attribute__((ext_vector_type(2)));
 typedef float lanespec_v8f32 __attribute__((ext_vector_type(8)));
 typedef int lanespec_v16i32 __attribute__((ext_vector_type(16)));
 typedef int lanespec_v8i32 __attribute__((ext_vector_type(8)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_wmma_f32_16x16x4_f32)
 /**
@@ -40,7 +43,8 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x4_f32(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_wmma_f32_16x16x4_f32, neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b);
+      __builtin_amdgcn_wmma_f32_16x16x4_f32, neg_a, a, neg_b, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x4_f32(neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b) \
@@ -77,7 +81,8 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x32_f16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_wmma_f32_16x16x32_f16, neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b);
+      __builtin_amdgcn_wmma_f32_16x16x32_f16, neg_a, a, neg_b, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x32_f16(neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b) \
@@ -114,7 +119,8 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x32_f16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_wmma_f16_16x16x32_f16, neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b);
+      __builtin_amdgcn_wmma_f16_16x16x32_f16, neg_a, a, neg_b, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x32_f16(neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b) \
@@ -151,7 +157,8 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x32_bf16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_wmma_f32_16x16x32_bf16, neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b);
+      __builtin_amdgcn_wmma_f32_16x16x32_bf16, neg_a, a, neg_b, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x32_bf16(neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b) \
@@ -188,7 +195,8 @@ LANESPEC_DEVICE lanespec_v8bf16 lanespec_wmma_bf16_16x16x32_bf16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_wmma_bf16_16x16x32_bf16, neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b);
+      __builtin_amdgcn_wmma_bf16_16x16x32_bf16, neg_a, a, neg_b, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_bf16_16x16x32_bf16(neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b) \
@@ -225,7 +233,8 @@ LANESPEC_DEVICE lanespec_v8bf16 lanespec_wmma_bf16f32_16x16x32_bf16(
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_wmma_bf16f32_16x16x32_bf16, neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b);
+      __builtin_amdgcn_wmma_bf16f32_16x16x32_bf16, neg_a, a, neg_b, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_bf16f32_16x16x32_bf16(neg_a, a, neg_b, b, c_mod, c, reuse_a, reuse_b) \
@@ -257,7 +266,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x64_fp8_fp8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x64_fp8_fp8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -288,7 +299,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x64_fp8_bf8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x64_fp8_bf8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -319,7 +332,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x64_bf8_fp8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x64_bf8_fp8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -350,7 +365,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x64_bf8_bf8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x64_bf8_bf8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -381,7 +398,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x128_fp8_fp8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x128_fp8_fp8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -412,7 +431,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x128_fp8_bf8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x128_fp8_bf8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -443,7 +464,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x128_bf8_fp8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x128_bf8_fp8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -474,7 +497,9 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_f32_16x16x128_bf8_bf8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f32_16x16x128_bf8_bf8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -505,7 +530,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x64_fp8_fp8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x64_fp8_fp8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -536,7 +563,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x64_fp8_bf8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x64_fp8_bf8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -567,7 +596,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x64_bf8_fp8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x64_bf8_fp8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -598,7 +629,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x64_bf8_bf8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x64_bf8_bf8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -629,7 +662,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x128_fp8_fp8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x128_fp8_fp8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -660,7 +695,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x128_fp8_bf8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x128_fp8_bf8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -691,7 +728,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x128_bf8_fp8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x128_bf8_fp8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -722,7 +761,9 @@ LANESPEC_DEVICE lanespec_v8fp16 lanespec_wmma_f16_16x16x128_bf8_bf8(
   LANESPEC_CHECK(c_mod, 0, 3);
   LANESPEC_CHECK(reuse_a, 0, 1);
   LANESPEC_CHECK(reuse_b, 0, 1);
-  LANESPEC_CALL(__builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8, a, b, c_mod, c, reuse_a, reuse_b);
+  LANESPEC_CALL(
+      __builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8, a, b, c_mod, c, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_f16_16x16x128_bf8_bf8(a, b, c_mod, c, reuse_a, reuse_b) \
@@ -758,7 +799,8 @@ LANESPEC_DEVICE lanespec_v8i32 lanespec_wmma_i32_16x16x64_iu8(
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CHECK(clamp, 0, 1);
   LANESPEC_CALL(
-      __builtin_amdgcn_wmma_i32_16x16x64_iu8, a_type, a, b_type, b, c, reuse_a, reuse_b, clamp);
+      __builtin_amdgcn_wmma_i32_16x16x64_iu8, a_type, a, b_type, b, c, reuse_a, reuse_b,
+      LANESPEC_DEFERRED(clamp));
 }
 #else
 #define lanespec_wmma_i32_16x16x64_iu8(a_type, a, b_type, b, c, reuse_a, reuse_b, clamp) \

@@ -5,10 +5,13 @@
 
 #include "../device_support.h"
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
 typedef float lanespec_v16f32 __attribute__((ext_vector_type(16)));
 typedef float lanespec_v8f32 __attribute__((ext_vector_type(8)));
 typedef int lanespec_v16i32 __attribute__((ext_vector_type(16)));
 typedef int lanespec_v8i32 __attribute__((ext_vector_type(8)));
+#pragma clang diagnostic pop
 
 #if LANESPEC_HAS(__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4)
 /**
@@ -105,7 +108,8 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_scale_f32_16x16x128_f8f6f4(
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
       __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4, a_type, a, b_type, b, c_mod, c,
-      scale_a_half, scale_a_type, scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, reuse_b);
+      scale_a_half, scale_a_type, scale_a, scale_b_half, scale_b_type, scale_b, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_scale_f32_16x16x128_f8f6f4(a_type, a, b_type, b, c_mod, c, scale_a_half, scale_a_type, scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, reuse_b) \
@@ -159,7 +163,8 @@ LANESPEC_DEVICE lanespec_v8f32 lanespec_wmma_scale16_f32_16x16x128_f8f6f4(
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
       __builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4, a_type, a, b_type, b, c_mod, c,
-      scale_a_half, scale_a_type, scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, reuse_b);
+      scale_a_half, scale_a_type, scale_a, scale_b_half, scale_b_type, scale_b, reuse_a,
+      LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_scale16_f32_16x16x128_f8f6f4(a_type, a, b_type, b, c_mod, c, scale_a_half, scale_a_type, scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, reuse_b) \
@@ -209,7 +214,7 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_wmma_scale_f32_32x16x128_f4(
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
       __builtin_amdgcn_wmma_scale_f32_32x16x128_f4, a, b, c_mod, c, scale_a_half, scale_a_type,
-      scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, reuse_b);
+      scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_scale_f32_32x16x128_f4(a, b, c_mod, c, scale_a_half, scale_a_type, scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, reuse_b) \
@@ -258,7 +263,7 @@ LANESPEC_DEVICE lanespec_v16f32 lanespec_wmma_scale16_f32_32x16x128_f4(
   LANESPEC_CHECK(reuse_b, 0, 1);
   LANESPEC_CALL(
       __builtin_amdgcn_wmma_scale16_f32_32x16x128_f4, a, b, c_mod, c, scale_a_half, scale_a_type,
-      scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, reuse_b);
+      scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, LANESPEC_DEFERRED(reuse_b));
 }
 #else
 #define lanespec_wmma_scale16_f32_32x16x128_f4(a, b, c_mod, c, scale_a_half, scale_a_type, scale_a, scale_b_half, scale_b_type, scale_b, reuse_a, reuse_b) \

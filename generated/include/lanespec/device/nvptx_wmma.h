@@ -21,7 +21,7 @@
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m16n16k16_ld_a(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_ld_a, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m16n16k16_ld_a, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m16n16k16_ld_a(out, p, stride, major) \
@@ -45,7 +45,7 @@ LANESPEC_DEVICE void lanespec_hmma_m16n16k16_ld_a(int *out, const int *p, unsign
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m16n16k16_ld_b(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_ld_b, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m16n16k16_ld_b, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m16n16k16_ld_b(out, p, stride, major) \
@@ -69,7 +69,7 @@ LANESPEC_DEVICE void lanespec_hmma_m16n16k16_ld_b(int *out, const int *p, unsign
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m16n16k16_ld_c_f16(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_ld_c_f16, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m16n16k16_ld_c_f16, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m16n16k16_ld_c_f16(out, p, stride, major) \
@@ -94,7 +94,7 @@ template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m16n16k16_ld_c_f32(
     float *out, const float *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_ld_c_f32, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m16n16k16_ld_c_f32, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m16n16k16_ld_c_f32(out, p, stride, major) \
@@ -118,7 +118,7 @@ LANESPEC_DEVICE void lanespec_hmma_m16n16k16_ld_c_f32(
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m32n8k16_ld_a(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_ld_a, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m32n8k16_ld_a, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m32n8k16_ld_a(out, p, stride, major) \
@@ -142,7 +142,7 @@ LANESPEC_DEVICE void lanespec_hmma_m32n8k16_ld_a(int *out, const int *p, unsigne
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m32n8k16_ld_b(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_ld_b, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m32n8k16_ld_b, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m32n8k16_ld_b(out, p, stride, major) \
@@ -166,7 +166,7 @@ LANESPEC_DEVICE void lanespec_hmma_m32n8k16_ld_b(int *out, const int *p, unsigne
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m32n8k16_ld_c_f16(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_ld_c_f16, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m32n8k16_ld_c_f16, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m32n8k16_ld_c_f16(out, p, stride, major) \
@@ -191,7 +191,7 @@ template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m32n8k16_ld_c_f32(
     float *out, const float *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_ld_c_f32, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m32n8k16_ld_c_f32, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m32n8k16_ld_c_f32(out, p, stride, major) \
@@ -215,7 +215,7 @@ LANESPEC_DEVICE void lanespec_hmma_m32n8k16_ld_c_f32(
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m8n32k16_ld_a(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_ld_a, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m8n32k16_ld_a, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m8n32k16_ld_a(out, p, stride, major) \
@@ -239,7 +239,7 @@ LANESPEC_DEVICE void lanespec_hmma_m8n32k16_ld_a(int *out, const int *p, unsigne
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m8n32k16_ld_b(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_ld_b, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m8n32k16_ld_b, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m8n32k16_ld_b(out, p, stride, major) \
@@ -263,7 +263,7 @@ LANESPEC_DEVICE void lanespec_hmma_m8n32k16_ld_b(int *out, const int *p, unsigne
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m8n32k16_ld_c_f16(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_ld_c_f16, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m8n32k16_ld_c_f16, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m8n32k16_ld_c_f16(out, p, stride, major) \
@@ -288,7 +288,7 @@ template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m8n32k16_ld_c_f32(
     float *out, const float *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_ld_c_f32, out, p, stride, major);
+  LANESPEC_CALL(__hmma_m8n32k16_ld_c_f32, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m8n32k16_ld_c_f32(out, p, stride, major) \
@@ -312,7 +312,7 @@ LANESPEC_DEVICE void lanespec_hmma_m8n32k16_ld_c_f32(
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_a_s8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m16n16k16_ld_a_s8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m16n16k16_ld_a_s8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m16n16k16_ld_a_s8(out, p, stride, major) \
@@ -336,7 +336,7 @@ LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_a_s8(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_a_u8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m16n16k16_ld_a_u8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m16n16k16_ld_a_u8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m16n16k16_ld_a_u8(out, p, stride, major) \
@@ -360,7 +360,7 @@ LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_a_u8(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_b_s8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m16n16k16_ld_b_s8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m16n16k16_ld_b_s8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m16n16k16_ld_b_s8(out, p, stride, major) \
@@ -384,7 +384,7 @@ LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_b_s8(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_b_u8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m16n16k16_ld_b_u8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m16n16k16_ld_b_u8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m16n16k16_ld_b_u8(out, p, stride, major) \
@@ -408,7 +408,7 @@ LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_b_u8(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_c(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m16n16k16_ld_c, out, p, stride, major);
+  LANESPEC_CALL(__imma_m16n16k16_ld_c, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m16n16k16_ld_c(out, p, stride, major) \
@@ -432,7 +432,7 @@ LANESPEC_DEVICE void lanespec_imma_m16n16k16_ld_c(int *out, const int *p, unsign
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_a_s8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m32n8k16_ld_a_s8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m32n8k16_ld_a_s8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m32n8k16_ld_a_s8(out, p, stride, major) \
@@ -456,7 +456,7 @@ LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_a_s8(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_a_u8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m32n8k16_ld_a_u8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m32n8k16_ld_a_u8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m32n8k16_ld_a_u8(out, p, stride, major) \
@@ -480,7 +480,7 @@ LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_a_u8(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_b_s8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m32n8k16_ld_b_s8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m32n8k16_ld_b_s8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m32n8k16_ld_b_s8(out, p, stride, major) \
@@ -504,7 +504,7 @@ LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_b_s8(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_b_u8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m32n8k16_ld_b_u8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m32n8k16_ld_b_u8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m32n8k16_ld_b_u8(out, p, stride, major) \
@@ -528,7 +528,7 @@ LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_b_u8(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_c(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m32n8k16_ld_c, out, p, stride, major);
+  LANESPEC_CALL(__imma_m32n8k16_ld_c, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m32n8k16_ld_c(out, p, stride, major) \
@@ -552,7 +552,7 @@ LANESPEC_DEVICE void lanespec_imma_m32n8k16_ld_c(int *out, const int *p, unsigne
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_a_s8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m8n32k16_ld_a_s8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n32k16_ld_a_s8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n32k16_ld_a_s8(out, p, stride, major) \
@@ -576,7 +576,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_a_s8(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_a_u8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m8n32k16_ld_a_u8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n32k16_ld_a_u8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n32k16_ld_a_u8(out, p, stride, major) \
@@ -600,7 +600,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_a_u8(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_b_s8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m8n32k16_ld_b_s8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n32k16_ld_b_s8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n32k16_ld_b_s8(out, p, stride, major) \
@@ -624,7 +624,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_b_s8(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_b_u8(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m8n32k16_ld_b_u8, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n32k16_ld_b_u8, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n32k16_ld_b_u8(out, p, stride, major) \
@@ -648,7 +648,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_b_u8(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_c(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m8n32k16_ld_c, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n32k16_ld_c, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n32k16_ld_c(out, p, stride, major) \
@@ -672,7 +672,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n32k16_ld_c(int *out, const int *p, unsigne
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_a_s4(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 0);
-  LANESPEC_CALL(__imma_m8n8k32_ld_a_s4, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n8k32_ld_a_s4, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n8k32_ld_a_s4(out, p, stride, major) \
@@ -696,7 +696,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_a_s4(int *out, const int *p, unsig
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_a_u4(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 0);
-  LANESPEC_CALL(__imma_m8n8k32_ld_a_u4, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n8k32_ld_a_u4, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n8k32_ld_a_u4(out, p, stride, major) \
@@ -720,7 +720,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_a_u4(int *out, const int *p, unsig
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_b_s4(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 1, 1);
-  LANESPEC_CALL(__imma_m8n8k32_ld_b_s4, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n8k32_ld_b_s4, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n8k32_ld_b_s4(out, p, stride, major) \
@@ -744,7 +744,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_b_s4(int *out, const int *p, unsig
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_b_u4(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 1, 1);
-  LANESPEC_CALL(__imma_m8n8k32_ld_b_u4, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n8k32_ld_b_u4, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n8k32_ld_b_u4(out, p, stride, major) \
@@ -768,7 +768,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_b_u4(int *out, const int *p, unsig
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_c(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m8n8k32_ld_c, out, p, stride, major);
+  LANESPEC_CALL(__imma_m8n8k32_ld_c, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n8k32_ld_c(out, p, stride, major) \
@@ -792,7 +792,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n8k32_ld_c(int *out, const int *p, unsigned
 template <int major>
 LANESPEC_DEVICE void lanespec_bmma_m8n8k128_ld_a_b1(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 0);
-  LANESPEC_CALL(__bmma_m8n8k128_ld_a_b1, out, p, stride, major);
+  LANESPEC_CALL(__bmma_m8n8k128_ld_a_b1, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_bmma_m8n8k128_ld_a_b1(out, p, stride, major) \
@@ -816,7 +816,7 @@ LANESPEC_DEVICE void lanespec_bmma_m8n8k128_ld_a_b1(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_bmma_m8n8k128_ld_b_b1(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 1, 1);
-  LANESPEC_CALL(__bmma_m8n8k128_ld_b_b1, out, p, stride, major);
+  LANESPEC_CALL(__bmma_m8n8k128_ld_b_b1, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_bmma_m8n8k128_ld_b_b1(out, p, stride, major) \
@@ -840,7 +840,7 @@ LANESPEC_DEVICE void lanespec_bmma_m8n8k128_ld_b_b1(int *out, const int *p, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_bmma_m8n8k128_ld_c(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__bmma_m8n8k128_ld_c, out, p, stride, major);
+  LANESPEC_CALL(__bmma_m8n8k128_ld_c, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_bmma_m8n8k128_ld_c(out, p, stride, major) \
@@ -864,7 +864,7 @@ LANESPEC_DEVICE void lanespec_bmma_m8n8k128_ld_c(int *out, const int *p, unsigne
 template <int major>
 LANESPEC_DEVICE void lanespec_dmma_m8n8k4_ld_a(double *out, const double *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__dmma_m8n8k4_ld_a, out, p, stride, major);
+  LANESPEC_CALL(__dmma_m8n8k4_ld_a, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_dmma_m8n8k4_ld_a(out, p, stride, major) \
@@ -888,7 +888,7 @@ LANESPEC_DEVICE void lanespec_dmma_m8n8k4_ld_a(double *out, const double *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_dmma_m8n8k4_ld_b(double *out, const double *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__dmma_m8n8k4_ld_b, out, p, stride, major);
+  LANESPEC_CALL(__dmma_m8n8k4_ld_b, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_dmma_m8n8k4_ld_b(out, p, stride, major) \
@@ -912,7 +912,7 @@ LANESPEC_DEVICE void lanespec_dmma_m8n8k4_ld_b(double *out, const double *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_dmma_m8n8k4_ld_c(double *out, const double *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__dmma_m8n8k4_ld_c, out, p, stride, major);
+  LANESPEC_CALL(__dmma_m8n8k4_ld_c, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_dmma_m8n8k4_ld_c(out, p, stride, major) \
@@ -936,7 +936,7 @@ LANESPEC_DEVICE void lanespec_dmma_m8n8k4_ld_c(double *out, const double *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_bf16_m16n16k16_ld_a(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_bf16_m16n16k16_ld_a, out, p, stride, major);
+  LANESPEC_CALL(__mma_bf16_m16n16k16_ld_a, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_bf16_m16n16k16_ld_a(out, p, stride, major) \
@@ -960,7 +960,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m16n16k16_ld_a(int *out, const int *p, un
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_bf16_m16n16k16_ld_b(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_bf16_m16n16k16_ld_b, out, p, stride, major);
+  LANESPEC_CALL(__mma_bf16_m16n16k16_ld_b, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_bf16_m16n16k16_ld_b(out, p, stride, major) \
@@ -984,7 +984,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m16n16k16_ld_b(int *out, const int *p, un
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_bf16_m32n8k16_ld_a(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_bf16_m32n8k16_ld_a, out, p, stride, major);
+  LANESPEC_CALL(__mma_bf16_m32n8k16_ld_a, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_bf16_m32n8k16_ld_a(out, p, stride, major) \
@@ -1008,7 +1008,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m32n8k16_ld_a(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_bf16_m32n8k16_ld_b(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_bf16_m32n8k16_ld_b, out, p, stride, major);
+  LANESPEC_CALL(__mma_bf16_m32n8k16_ld_b, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_bf16_m32n8k16_ld_b(out, p, stride, major) \
@@ -1032,7 +1032,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m32n8k16_ld_b(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_bf16_m8n32k16_ld_a(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_bf16_m8n32k16_ld_a, out, p, stride, major);
+  LANESPEC_CALL(__mma_bf16_m8n32k16_ld_a, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_bf16_m8n32k16_ld_a(out, p, stride, major) \
@@ -1056,7 +1056,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m8n32k16_ld_a(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_bf16_m8n32k16_ld_b(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_bf16_m8n32k16_ld_b, out, p, stride, major);
+  LANESPEC_CALL(__mma_bf16_m8n32k16_ld_b, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_bf16_m8n32k16_ld_b(out, p, stride, major) \
@@ -1080,7 +1080,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m8n32k16_ld_b(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_tf32_m16n16k8_ld_a(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_tf32_m16n16k8_ld_a, out, p, stride, major);
+  LANESPEC_CALL(__mma_tf32_m16n16k8_ld_a, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_tf32_m16n16k8_ld_a(out, p, stride, major) \
@@ -1104,7 +1104,7 @@ LANESPEC_DEVICE void lanespec_mma_tf32_m16n16k8_ld_a(int *out, const int *p, uns
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_tf32_m16n16k8_ld_b(int *out, const int *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_tf32_m16n16k8_ld_b, out, p, stride, major);
+  LANESPEC_CALL(__mma_tf32_m16n16k8_ld_b, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_tf32_m16n16k8_ld_b(out, p, stride, major) \
@@ -1129,7 +1129,7 @@ template <int major>
 LANESPEC_DEVICE void lanespec_mma_tf32_m16n16k8_ld_c(
     float *out, const float *p, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_tf32_m16n16k8_ld_c, out, p, stride, major);
+  LANESPEC_CALL(__mma_tf32_m16n16k8_ld_c, out, p, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_tf32_m16n16k8_ld_c(out, p, stride, major) \
@@ -1153,7 +1153,7 @@ LANESPEC_DEVICE void lanespec_mma_tf32_m16n16k8_ld_c(
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m16n16k16_st_c_f16(int *p, const int *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_st_c_f16, p, d, stride, major);
+  LANESPEC_CALL(__hmma_m16n16k16_st_c_f16, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m16n16k16_st_c_f16(p, d, stride, major) \
@@ -1178,7 +1178,7 @@ template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m16n16k16_st_c_f32(
     float *p, const float *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_st_c_f32, p, d, stride, major);
+  LANESPEC_CALL(__hmma_m16n16k16_st_c_f32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m16n16k16_st_c_f32(p, d, stride, major) \
@@ -1202,7 +1202,7 @@ LANESPEC_DEVICE void lanespec_hmma_m16n16k16_st_c_f32(
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m32n8k16_st_c_f16(int *p, const int *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_st_c_f16, p, d, stride, major);
+  LANESPEC_CALL(__hmma_m32n8k16_st_c_f16, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m32n8k16_st_c_f16(p, d, stride, major) \
@@ -1227,7 +1227,7 @@ template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m32n8k16_st_c_f32(
     float *p, const float *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_st_c_f32, p, d, stride, major);
+  LANESPEC_CALL(__hmma_m32n8k16_st_c_f32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m32n8k16_st_c_f32(p, d, stride, major) \
@@ -1251,7 +1251,7 @@ LANESPEC_DEVICE void lanespec_hmma_m32n8k16_st_c_f32(
 template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m8n32k16_st_c_f16(int *p, const int *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_st_c_f16, p, d, stride, major);
+  LANESPEC_CALL(__hmma_m8n32k16_st_c_f16, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m8n32k16_st_c_f16(p, d, stride, major) \
@@ -1276,7 +1276,7 @@ template <int major>
 LANESPEC_DEVICE void lanespec_hmma_m8n32k16_st_c_f32(
     float *p, const float *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_st_c_f32, p, d, stride, major);
+  LANESPEC_CALL(__hmma_m8n32k16_st_c_f32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_hmma_m8n32k16_st_c_f32(p, d, stride, major) \
@@ -1300,7 +1300,7 @@ LANESPEC_DEVICE void lanespec_hmma_m8n32k16_st_c_f32(
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m16n16k16_st_c_i32(int *p, const int *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m16n16k16_st_c_i32, p, d, stride, major);
+  LANESPEC_CALL(__imma_m16n16k16_st_c_i32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m16n16k16_st_c_i32(p, d, stride, major) \
@@ -1324,7 +1324,7 @@ LANESPEC_DEVICE void lanespec_imma_m16n16k16_st_c_i32(int *p, const int *d, unsi
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m32n8k16_st_c_i32(int *p, const int *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m32n8k16_st_c_i32, p, d, stride, major);
+  LANESPEC_CALL(__imma_m32n8k16_st_c_i32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m32n8k16_st_c_i32(p, d, stride, major) \
@@ -1348,7 +1348,7 @@ LANESPEC_DEVICE void lanespec_imma_m32n8k16_st_c_i32(int *p, const int *d, unsig
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n32k16_st_c_i32(int *p, const int *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m8n32k16_st_c_i32, p, d, stride, major);
+  LANESPEC_CALL(__imma_m8n32k16_st_c_i32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n32k16_st_c_i32(p, d, stride, major) \
@@ -1372,7 +1372,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n32k16_st_c_i32(int *p, const int *d, unsig
 template <int major>
 LANESPEC_DEVICE void lanespec_imma_m8n8k32_st_c_i32(int *p, const int *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__imma_m8n8k32_st_c_i32, p, d, stride, major);
+  LANESPEC_CALL(__imma_m8n8k32_st_c_i32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_imma_m8n8k32_st_c_i32(p, d, stride, major) \
@@ -1396,7 +1396,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n8k32_st_c_i32(int *p, const int *d, unsign
 template <int major>
 LANESPEC_DEVICE void lanespec_bmma_m8n8k128_st_c_i32(int *p, const int *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__bmma_m8n8k128_st_c_i32, p, d, stride, major);
+  LANESPEC_CALL(__bmma_m8n8k128_st_c_i32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_bmma_m8n8k128_st_c_i32(p, d, stride, major) \
@@ -1421,7 +1421,7 @@ template <int major>
 LANESPEC_DEVICE void lanespec_dmma_m8n8k4_st_c_f64(
     double *p, const double *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__dmma_m8n8k4_st_c_f64, p, d, stride, major);
+  LANESPEC_CALL(__dmma_m8n8k4_st_c_f64, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_dmma_m8n8k4_st_c_f64(p, d, stride, major) \
@@ -1445,7 +1445,7 @@ LANESPEC_DEVICE void lanespec_dmma_m8n8k4_st_c_f64(
 template <int major>
 LANESPEC_DEVICE void lanespec_mma_m16n16k8_st_c_f32(float *p, const float *d, unsigned int stride) {
   LANESPEC_CHECK(major, 0, 1);
-  LANESPEC_CALL(__mma_m16n16k8_st_c_f32, p, d, stride, major);
+  LANESPEC_CALL(__mma_m16n16k8_st_c_f32, p, d, stride, LANESPEC_DEFERRED(major));
 }
 #else
 #define lanespec_mma_m16n16k8_st_c_f32(p, d, stride, major) \
@@ -1474,7 +1474,7 @@ LANESPEC_DEVICE void lanespec_hmma_m16n16k16_mma_f16f16(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_mma_f16f16, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m16n16k16_mma_f16f16, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m16n16k16_mma_f16f16(out, a, b, c, layout, satf) \
@@ -1504,7 +1504,7 @@ LANESPEC_DEVICE void lanespec_hmma_m16n16k16_mma_f16f32(
     int *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_mma_f16f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m16n16k16_mma_f16f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m16n16k16_mma_f16f32(out, a, b, c, layout, satf) \
@@ -1534,7 +1534,7 @@ LANESPEC_DEVICE void lanespec_hmma_m16n16k16_mma_f32f16(
     float *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_mma_f32f16, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m16n16k16_mma_f32f16, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m16n16k16_mma_f32f16(out, a, b, c, layout, satf) \
@@ -1564,7 +1564,7 @@ LANESPEC_DEVICE void lanespec_hmma_m16n16k16_mma_f32f32(
     float *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m16n16k16_mma_f32f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m16n16k16_mma_f32f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m16n16k16_mma_f32f32(out, a, b, c, layout, satf) \
@@ -1594,7 +1594,7 @@ LANESPEC_DEVICE void lanespec_hmma_m32n8k16_mma_f16f16(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_mma_f16f16, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m32n8k16_mma_f16f16, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m32n8k16_mma_f16f16(out, a, b, c, layout, satf) \
@@ -1624,7 +1624,7 @@ LANESPEC_DEVICE void lanespec_hmma_m32n8k16_mma_f16f32(
     int *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_mma_f16f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m32n8k16_mma_f16f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m32n8k16_mma_f16f32(out, a, b, c, layout, satf) \
@@ -1654,7 +1654,7 @@ LANESPEC_DEVICE void lanespec_hmma_m32n8k16_mma_f32f16(
     float *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_mma_f32f16, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m32n8k16_mma_f32f16, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m32n8k16_mma_f32f16(out, a, b, c, layout, satf) \
@@ -1684,7 +1684,7 @@ LANESPEC_DEVICE void lanespec_hmma_m32n8k16_mma_f32f32(
     float *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m32n8k16_mma_f32f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m32n8k16_mma_f32f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m32n8k16_mma_f32f32(out, a, b, c, layout, satf) \
@@ -1714,7 +1714,7 @@ LANESPEC_DEVICE void lanespec_hmma_m8n32k16_mma_f16f16(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_mma_f16f16, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m8n32k16_mma_f16f16, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m8n32k16_mma_f16f16(out, a, b, c, layout, satf) \
@@ -1744,7 +1744,7 @@ LANESPEC_DEVICE void lanespec_hmma_m8n32k16_mma_f16f32(
     int *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_mma_f16f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m8n32k16_mma_f16f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m8n32k16_mma_f16f32(out, a, b, c, layout, satf) \
@@ -1774,7 +1774,7 @@ LANESPEC_DEVICE void lanespec_hmma_m8n32k16_mma_f32f16(
     float *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_mma_f32f16, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m8n32k16_mma_f32f16, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m8n32k16_mma_f32f16(out, a, b, c, layout, satf) \
@@ -1804,7 +1804,7 @@ LANESPEC_DEVICE void lanespec_hmma_m8n32k16_mma_f32f32(
     float *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__hmma_m8n32k16_mma_f32f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__hmma_m8n32k16_mma_f32f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_hmma_m8n32k16_mma_f32f32(out, a, b, c, layout, satf) \
@@ -1833,7 +1833,7 @@ LANESPEC_DEVICE void lanespec_dmma_m8n8k4_mma_f64(
     double *out, const double *a, const double *b, const double *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 0);
-  LANESPEC_CALL(__dmma_m8n8k4_mma_f64, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__dmma_m8n8k4_mma_f64, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_dmma_m8n8k4_mma_f64(out, a, b, c, layout, satf) \
@@ -1862,7 +1862,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m16n16k16_mma_f32(
     float *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 0);
-  LANESPEC_CALL(__mma_bf16_m16n16k16_mma_f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__mma_bf16_m16n16k16_mma_f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_mma_bf16_m16n16k16_mma_f32(out, a, b, c, layout, satf) \
@@ -1891,7 +1891,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m32n8k16_mma_f32(
     float *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 0);
-  LANESPEC_CALL(__mma_bf16_m32n8k16_mma_f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__mma_bf16_m32n8k16_mma_f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_mma_bf16_m32n8k16_mma_f32(out, a, b, c, layout, satf) \
@@ -1920,7 +1920,7 @@ LANESPEC_DEVICE void lanespec_mma_bf16_m8n32k16_mma_f32(
     float *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 0);
-  LANESPEC_CALL(__mma_bf16_m8n32k16_mma_f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__mma_bf16_m8n32k16_mma_f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_mma_bf16_m8n32k16_mma_f32(out, a, b, c, layout, satf) \
@@ -1949,7 +1949,7 @@ LANESPEC_DEVICE void lanespec_mma_tf32_m16n16k8_mma_f32(
     float *out, const int *a, const int *b, const float *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 0);
-  LANESPEC_CALL(__mma_tf32_m16n16k8_mma_f32, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__mma_tf32_m16n16k8_mma_f32, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_mma_tf32_m16n16k8_mma_f32(out, a, b, c, layout, satf) \
@@ -1979,7 +1979,7 @@ LANESPEC_DEVICE void lanespec_imma_m16n16k16_mma_s8(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__imma_m16n16k16_mma_s8, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__imma_m16n16k16_mma_s8, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_imma_m16n16k16_mma_s8(out, a, b, c, layout, satf) \
@@ -2009,7 +2009,7 @@ LANESPEC_DEVICE void lanespec_imma_m16n16k16_mma_u8(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__imma_m16n16k16_mma_u8, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__imma_m16n16k16_mma_u8, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_imma_m16n16k16_mma_u8(out, a, b, c, layout, satf) \
@@ -2039,7 +2039,7 @@ LANESPEC_DEVICE void lanespec_imma_m32n8k16_mma_s8(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__imma_m32n8k16_mma_s8, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__imma_m32n8k16_mma_s8, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_imma_m32n8k16_mma_s8(out, a, b, c, layout, satf) \
@@ -2069,7 +2069,7 @@ LANESPEC_DEVICE void lanespec_imma_m32n8k16_mma_u8(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__imma_m32n8k16_mma_u8, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__imma_m32n8k16_mma_u8, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_imma_m32n8k16_mma_u8(out, a, b, c, layout, satf) \
@@ -2099,7 +2099,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n32k16_mma_s8(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__imma_m8n32k16_mma_s8, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__imma_m8n32k16_mma_s8, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_imma_m8n32k16_mma_s8(out, a, b, c, layout, satf) \
@@ -2129,7 +2129,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n32k16_mma_u8(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 0, 3);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__imma_m8n32k16_mma_u8, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__imma_m8n32k16_mma_u8, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_imma_m8n32k16_mma_u8(out, a, b, c, layout, satf) \
@@ -2159,7 +2159,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n8k32_mma_s4(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 1, 1);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__imma_m8n8k32_mma_s4, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__imma_m8n8k32_mma_s4, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_imma_m8n8k32_mma_s4(out, a, b, c, layout, satf) \
@@ -2189,7 +2189,7 @@ LANESPEC_DEVICE void lanespec_imma_m8n8k32_mma_u4(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 1, 1);
   LANESPEC_CHECK(satf, 0, 1);
-  LANESPEC_CALL(__imma_m8n8k32_mma_u4, out, a, b, c, layout, satf);
+  LANESPEC_CALL(__imma_m8n8k32_mma_u4, out, a, b, c, layout, LANESPEC_DEFERRED(satf));
 }
 #else
 #define lanespec_imma_m8n8k32_mma_u4(out, a, b, c, layout, satf) \
@@ -2216,7 +2216,7 @@ template <int layout>
 LANESPEC_DEVICE void lanespec_bmma_m8n8k128_mma_xor_popc_b1(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 1, 1);
-  LANESPEC_CALL(__bmma_m8n8k128_mma_xor_popc_b1, out, a, b, c, layout);
+  LANESPEC_CALL(__bmma_m8n8k128_mma_xor_popc_b1, out, a, b, c, LANESPEC_DEFERRED(layout));
 }
 #else
 #define lanespec_bmma_m8n8k128_mma_xor_popc_b1(out, a, b, c, layout) \
@@ -2242,7 +2242,7 @@ template <int layout>
 LANESPEC_DEVICE void lanespec_bmma_m8n8k128_mma_and_popc_b1(
     int *out, const int *a, const int *b, const int *c) {
   LANESPEC_CHECK(layout, 1, 1);
-  LANESPEC_CALL(__bmma_m8n8k128_mma_and_popc_b1, out, a, b, c, layout);
+  LANESPEC_CALL(__bmma_m8n8k128_mma_and_popc_b1, out, a, b, c, LANESPEC_DEFERRED(layout));
 }
 #else
 #define lanespec_bmma_m8n8k128_mma_and_popc_b1(out, a, b, c, layout) \

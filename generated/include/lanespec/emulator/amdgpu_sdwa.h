@@ -224,6 +224,14 @@ LANESPEC_DEFINE(lanespec_gfx950_add_u32_sdwa, "gfx950")
     return lanespec_call(TARGET, "add_nc_u32_sdwa", args, 9, out, 4); \
   }
 LANESPEC_DEFINE(lanespec_gfx1030_add_nc_u32_sdwa, "gfx1030")
+LANESPEC_DEFINE(lanespec_gfx1011_add_nc_u32_sdwa, "gfx1011")
+LANESPEC_DEFINE(lanespec_gfx1012_add_nc_u32_sdwa, "gfx1012")
+LANESPEC_DEFINE(lanespec_gfx1031_add_nc_u32_sdwa, "gfx1031")
+LANESPEC_DEFINE(lanespec_gfx1032_add_nc_u32_sdwa, "gfx1032")
+LANESPEC_DEFINE(lanespec_gfx1033_add_nc_u32_sdwa, "gfx1033")
+LANESPEC_DEFINE(lanespec_gfx1034_add_nc_u32_sdwa, "gfx1034")
+LANESPEC_DEFINE(lanespec_gfx1035_add_nc_u32_sdwa, "gfx1035")
+LANESPEC_DEFINE(lanespec_gfx1036_add_nc_u32_sdwa, "gfx1036")
 #undef LANESPEC_DEFINE
 
 /**

@@ -1096,6 +1096,104 @@ pub mod for_gfx1030_to_gfx1036 {
         )),
     };
 
+    /// The product or the sum of two integer fields.
+    ///
+    /// - `a`: `u32`.
+    /// - `b`: `u32`.
+    /// - `old`: `u32`. What the destination held.
+    /// - `dst_sel`: 0 for BYTE_0, 1 for BYTE_1, 2 for BYTE_2, 3 for BYTE_3, 4 for WORD_0, 5 for WORD_1, 6 for DWORD.
+    /// - `dst_unused`: 0 for UNUSED_PAD, 1 for UNUSED_SEXT, 2 for UNUSED_PRESERVE.
+    /// - `src0_sel`: 0 for BYTE_0, 1 for BYTE_1, 2 for BYTE_2, 3 for BYTE_3, 4 for WORD_0, 5 for WORD_1, 6 for DWORD.
+    /// - `src1_sel`: 0 for BYTE_0, 1 for BYTE_1, 2 for BYTE_2, 3 for BYTE_3, 4 for WORD_0, 5 for WORD_1, 6 for DWORD.
+    /// - `src0_sext`: an immediate.
+    /// - `src1_sext`: an immediate.
+    ///
+    /// Evidence: model (AMD's rocjitsu emulator).
+    pub fn add_nc_u32_sdwa(
+        a: u32,
+        b: u32,
+        old: u32,
+        dst_sel: u32,
+        dst_unused: u32,
+        src0_sel: u32,
+        src1_sel: u32,
+        src0_sext: bool,
+        src1_sext: bool,
+    ) -> Result<u32, Error> {
+        let dst_sel = i64::from(dst_sel);
+        rt::in_range("dst_sel", dst_sel, 0, 6)?;
+        let dst_unused = i64::from(dst_unused);
+        rt::in_range("dst_unused", dst_unused, 0, 2)?;
+        let src0_sel = i64::from(src0_sel);
+        rt::in_range("src0_sel", src0_sel, 0, 6)?;
+        let src1_sel = i64::from(src1_sel);
+        rt::in_range("src1_sel", src1_sel, 0, 6)?;
+        let src0_sext = i64::from(src0_sext);
+        let src1_sext = i64::from(src1_sext);
+        let a = rt::field(&a, 0, 32) as i64;
+        let b = rt::field(&b, 0, 32) as i64;
+        let old = rt::field(&old, 0, 32) as i64;
+        let values = [0_i64, 8_i64, 16_i64, 24_i64, 0_i64, 16_i64, 0_i64];
+        let values_2 = [8_i64, 8_i64, 8_i64, 8_i64, 16_i64, 16_i64, 32_i64];
+        let x = parts::low_bits(
+            a >> values[src0_sel as usize],
+            values_2[src0_sel as usize],
+            src0_sext == 1,
+        ) & 0xffffffff;
+        let y = parts::low_bits(
+            b >> values[src1_sel as usize],
+            values_2[src1_sel as usize],
+            src1_sext == 1,
+        ) & 0xffffffff;
+        let value = values_2[dst_sel as usize];
+        let holds = [false, true, false];
+        let value_2 = values[dst_sel as usize];
+        let holds_2 = [false, false, true];
+        let kept = if holds_2[dst_unused as usize] {
+            let mask = ((1_i64 << value) - 1) << value_2;
+            old & (!mask)
+        } else {
+            0_i64
+        };
+        Ok(
+            rt::register(
+                &[
+                    (((parts::low_bits(
+                        parts::sum_of(x, y) & 0xffffffff,
+                        value,
+                        holds[dst_unused as usize],
+                    ) << value_2) | kept) & 0xffffffff) as u64,
+                ],
+                32,
+            ),
+        )
+    }
+
+    /// [`add_nc_u32_sdwa()`], to call by name or to pack operands for.
+    pub const ADD_NC_U32_SDWA: &Op = &Op {
+        name: "add_nc_u32_sdwa",
+        aliases: &["v_add_nc_u32_sdwa"],
+        lanes: 32,
+        params: parts::MUL_U32_U24_SDWA_PARAMS,
+        result: Some(parts::A_U32),
+        evidence: Evidence::Model,
+        layout_evidence: Evidence::Model,
+        body: Body::Lane(|args, out| rt::put(
+            out,
+            self::add_nc_u32_sdwa(
+                args[0].read(),
+                args[1].read(),
+                args[2].read(),
+                args[3].code() as u32,
+                args[4].code() as u32,
+                args[5].code() as u32,
+                args[6].code() as u32,
+                args[7].code() == 1,
+                args[8].code() == 1,
+            ),
+        )),
+    };
+
     /// The product or the sum of two float fields, with subnormals kept.
     ///
     /// - `a`: `u32`.
@@ -1684,109 +1782,6 @@ pub mod for_gfx900_to_gfx950 {
     };
 }
 
-/// On gfx1030.
-pub mod for_gfx1030 {
-    use super::*;
-
-    /// The product or the sum of two integer fields.
-    ///
-    /// - `a`: `u32`.
-    /// - `b`: `u32`.
-    /// - `old`: `u32`. What the destination held.
-    /// - `dst_sel`: 0 for BYTE_0, 1 for BYTE_1, 2 for BYTE_2, 3 for BYTE_3, 4 for WORD_0, 5 for WORD_1, 6 for DWORD.
-    /// - `dst_unused`: 0 for UNUSED_PAD, 1 for UNUSED_SEXT, 2 for UNUSED_PRESERVE.
-    /// - `src0_sel`: 0 for BYTE_0, 1 for BYTE_1, 2 for BYTE_2, 3 for BYTE_3, 4 for WORD_0, 5 for WORD_1, 6 for DWORD.
-    /// - `src1_sel`: 0 for BYTE_0, 1 for BYTE_1, 2 for BYTE_2, 3 for BYTE_3, 4 for WORD_0, 5 for WORD_1, 6 for DWORD.
-    /// - `src0_sext`: an immediate.
-    /// - `src1_sext`: an immediate.
-    ///
-    /// Evidence: model (AMD's rocjitsu emulator).
-    pub fn add_nc_u32_sdwa(
-        a: u32,
-        b: u32,
-        old: u32,
-        dst_sel: u32,
-        dst_unused: u32,
-        src0_sel: u32,
-        src1_sel: u32,
-        src0_sext: bool,
-        src1_sext: bool,
-    ) -> Result<u32, Error> {
-        let dst_sel = i64::from(dst_sel);
-        rt::in_range("dst_sel", dst_sel, 0, 6)?;
-        let dst_unused = i64::from(dst_unused);
-        rt::in_range("dst_unused", dst_unused, 0, 2)?;
-        let src0_sel = i64::from(src0_sel);
-        rt::in_range("src0_sel", src0_sel, 0, 6)?;
-        let src1_sel = i64::from(src1_sel);
-        rt::in_range("src1_sel", src1_sel, 0, 6)?;
-        let src0_sext = i64::from(src0_sext);
-        let src1_sext = i64::from(src1_sext);
-        let a = rt::field(&a, 0, 32) as i64;
-        let b = rt::field(&b, 0, 32) as i64;
-        let old = rt::field(&old, 0, 32) as i64;
-        let values = [0_i64, 8_i64, 16_i64, 24_i64, 0_i64, 16_i64, 0_i64];
-        let values_2 = [8_i64, 8_i64, 8_i64, 8_i64, 16_i64, 16_i64, 32_i64];
-        let x = parts::low_bits(
-            a >> values[src0_sel as usize],
-            values_2[src0_sel as usize],
-            src0_sext == 1,
-        ) & 0xffffffff;
-        let y = parts::low_bits(
-            b >> values[src1_sel as usize],
-            values_2[src1_sel as usize],
-            src1_sext == 1,
-        ) & 0xffffffff;
-        let value = values_2[dst_sel as usize];
-        let holds = [false, true, false];
-        let value_2 = values[dst_sel as usize];
-        let holds_2 = [false, false, true];
-        let kept = if holds_2[dst_unused as usize] {
-            let mask = ((1_i64 << value) - 1) << value_2;
-            old & (!mask)
-        } else {
-            0_i64
-        };
-        Ok(
-            rt::register(
-                &[
-                    (((parts::low_bits(
-                        parts::sum_of(x, y) & 0xffffffff,
-                        value,
-                        holds[dst_unused as usize],
-                    ) << value_2) | kept) & 0xffffffff) as u64,
-                ],
-                32,
-            ),
-        )
-    }
-
-    /// [`add_nc_u32_sdwa()`], to call by name or to pack operands for.
-    pub const ADD_NC_U32_SDWA: &Op = &Op {
-        name: "add_nc_u32_sdwa",
-        aliases: &["v_add_nc_u32_sdwa"],
-        lanes: 32,
-        params: parts::MUL_U32_U24_SDWA_PARAMS,
-        result: Some(parts::A_U32),
-        evidence: Evidence::Model,
-        layout_evidence: Evidence::Model,
-        body: Body::Lane(|args, out| rt::put(
-            out,
-            self::add_nc_u32_sdwa(
-                args[0].read(),
-                args[1].read(),
-                args[2].read(),
-                args[3].code() as u32,
-                args[4].code() as u32,
-                args[5].code() as u32,
-                args[6].code() as u32,
-                args[7].code() == 1,
-                args[8].code() == 1,
-            ),
-        )),
-    };
-}
-
 /// On gfx803.
 pub mod for_gfx803 {
     use super::*;
@@ -2053,6 +2048,7 @@ mod lists {
     pub const FOR_GFX1030_TO_GFX1036: &[&Op] = &[
         for_gfx1030_to_gfx1036::MUL_U32_U24_SDWA,
         for_gfx1030_to_gfx1036::MUL_I32_I24_SDWA,
+        for_gfx1030_to_gfx1036::ADD_NC_U32_SDWA,
         for_gfx1030_to_gfx1036::MUL_F16_SDWA,
         for_gfx1030_to_gfx1036::MUL_F32_SDWA,
         for_gfx1030_to_gfx1036::ADD_F16_SDWA,
@@ -2060,7 +2056,6 @@ mod lists {
     ];
 
     pub const FOR_GFX900_TO_GFX950: &[&Op] = &[for_gfx900_to_gfx950::ADD_U32_SDWA];
-    pub const FOR_GFX1030: &[&Op] = &[for_gfx1030::ADD_NC_U32_SDWA];
     pub const FOR_GFX803: &[&Op] = &[for_gfx803::MAC_F16_SDWA, for_gfx803::MAC_F32_SDWA];
 }
 
@@ -2102,7 +2097,6 @@ pub mod on {
 
     pub mod gfx1030 {
         pub use super::super::for_gfx1030_to_gfx1036::*;
-        pub use super::super::for_gfx1030::*;
     }
 
     pub mod gfx1011 {
@@ -2172,7 +2166,7 @@ pub mod tables {
         lists::FOR_GFX900_TO_GFX950,
     ];
 
-    pub const GFX1030: &[&[&Op]] = &[lists::FOR_GFX1030_TO_GFX1036, lists::FOR_GFX1030];
+    pub const GFX1030: &[&[&Op]] = &[lists::FOR_GFX1030_TO_GFX1036];
     pub const GFX1011: &[&[&Op]] = &[lists::FOR_GFX1030_TO_GFX1036];
     pub const GFX1012: &[&[&Op]] = &[lists::FOR_GFX1030_TO_GFX1036];
     pub const GFX1031: &[&[&Op]] = &[lists::FOR_GFX1030_TO_GFX1036];

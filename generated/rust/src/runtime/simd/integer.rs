@@ -30,6 +30,9 @@ impl LaneWork for Product<'_, '_> {
     fn run<S: Lanes>(mut self, s: S) {
         let [rows, depth, cols] = self.tile.size;
         let (pairs, [mut a_room, mut b_room]) = (depth.div_ceil(2), SCRATCH.take());
+        if let c_sign @ 1..0x8000_0000 = sign_of(self.step.elements[2]) {
+            self.tile.d.iter_mut().for_each(|c| *c = (*c ^ c_sign).wrapping_sub(c_sign));
+        }
         let near_a_limit =
             self.saturates_by.map_or(Vec::new(), |largest| self.near_a_limit(largest));
         let a = room(&mut a_room, rows.next_multiple_of(ROWS) * pairs);
@@ -68,8 +71,7 @@ impl Product<'_, '_> {
     fn near_a_limit(&self, largest: u32) -> Vec<(usize, u32)> {
         let ([_, depth, cols], sign) = (self.tile.size, sign_of(self.step.elements[3]));
         let reach = u64::from(largest) * depth as u64;
-        let might_saturate =
-            |c: u32| u64::from(c ^ sign) < reach && sign != 0 || u64::from(!(c ^ sign)) < reach;
+        let might_saturate = |c: u32| u64::from(c ^ sign) < reach || u64::from(!(c ^ sign)) < reach;
         let near = self.tile.d.iter().enumerate().filter(|(_, c)| might_saturate(**c));
         near.map(|(index, c)| (index, (self.tile.exact)(index / cols, index % cols, *c))).collect()
     }
