@@ -15,8 +15,8 @@
 #define LANESPEC_ATTRIBUTE(name) cudaDevAttr##name
 #define LANESPEC_SHARED_BYTES (48 << 10)
 #define LANESPEC_MOST_SHARED_BYTES (227 << 10)
-#define LANESPEC_MAJOR (lanespec::capability(LANESPEC_TARGET + 3) / 10)
-#define LANESPEC_MINOR (lanespec::capability(LANESPEC_TARGET + 3) % 10)
+#define LANESPEC_MAJOR (lanespec::capability(&LANESPEC_TARGET[3]) / 10)
+#define LANESPEC_MINOR (lanespec::capability(&LANESPEC_TARGET[3]) % 10)
 
 namespace lanespec {
 // The number that `digits` starts with.

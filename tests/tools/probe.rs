@@ -16,7 +16,7 @@ fn a_probe_of_each_declaration_compiles_to_its_instruction() {
         let probe = Probe { name: &op.name, instance, target, fixed: &[], seed: 0, count: 2 };
         let program = probe.program().unwrap_or_else(|cause| panic!("{}: {cause}", op.name));
         let chip = match program.contains("cuda_runtime.h") {
-            true => "-x cuda --cuda-feature=+ptx90 -Wno-unknown-cuda-version",
+            true => "-x cuda --cuda-feature=+ptx90 -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.0",
             false if instance.lanes == target.lanes => "-x hip",
             false => "-x hip -mwavefrontsize64",
         };

@@ -53,9 +53,15 @@ fn macro_call(instance: &Instance, builtin: &Builtin) -> String {
 fn record(tables: &Tables, instance: &Instance, builtin: &Builtin) -> String {
     // The table has a record for each version, which lists it and all later ones.
     let feature = |feature: &String| match tables.version(feature) {
-        Some((start, rest)) => format!("(\" # {}{rest}.Features # \")", start.to_ascii_uppercase()),
+        Some((start, rest)) => format!("(\", {}{rest}.Features, \")", start.to_ascii_uppercase()),
         None => feature.clone(),
     };
+    let gate = &instance.spelling.gate;
+    let mut features = format!("\"{}\"", gate.iter().map(feature).format(","));
+    if gate.iter().any(|feature| tables.version(feature).is_some()) {
+        // Not `#`, which reads a record's name on its right as text.
+        features = format!("!strconcat({features})");
+    }
     let fields = [
         format!("Spellings = [\"{}\"]", builtin.name),
         format!("Prototype = \"{}\"", Prototype::of(instance, builtin)),
@@ -63,7 +69,7 @@ fn record(tables: &Tables, instance: &Instance, builtin: &Builtin) -> String {
             "Attributes = [NoThrow{}]",
             if is_const(instance, builtin) { ", Const" } else { "" }
         ),
-        format!("Features = \"{}\"", instance.spelling.gate.iter().map(feature).format(",")),
+        format!("Features = {features}"),
     ];
     let fields = fields.map(|field| format!("  let {field};\n")).concat();
     format!("def {} : TargetBuiltin {{\n{fields}}}\n", builtin.name)
