@@ -5,521 +5,521 @@ def __hmma_m16n16k16_ld_a : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_ld_a"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m16n16k16_ld_b : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_ld_b"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m16n16k16_ld_c_f16 : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_ld_c_f16"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m16n16k16_ld_c_f32 : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_ld_c_f32"];
   let Prototype = "void(float *, float const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m32n8k16_ld_a : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_ld_a"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m32n8k16_ld_b : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_ld_b"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m32n8k16_ld_c_f16 : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_ld_c_f16"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m32n8k16_ld_c_f32 : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_ld_c_f32"];
   let Prototype = "void(float *, float const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_ld_a : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_ld_a"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_ld_b : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_ld_b"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_ld_c_f16 : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_ld_c_f16"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_ld_c_f32 : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_ld_c_f32"];
   let Prototype = "void(float *, float const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __imma_m16n16k16_ld_a_s8 : TargetBuiltin {
   let Spellings = ["__imma_m16n16k16_ld_a_s8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m16n16k16_ld_a_u8 : TargetBuiltin {
   let Spellings = ["__imma_m16n16k16_ld_a_u8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m16n16k16_ld_b_s8 : TargetBuiltin {
   let Spellings = ["__imma_m16n16k16_ld_b_s8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m16n16k16_ld_b_u8 : TargetBuiltin {
   let Spellings = ["__imma_m16n16k16_ld_b_u8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m16n16k16_ld_c : TargetBuiltin {
   let Spellings = ["__imma_m16n16k16_ld_c"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m32n8k16_ld_a_s8 : TargetBuiltin {
   let Spellings = ["__imma_m32n8k16_ld_a_s8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m32n8k16_ld_a_u8 : TargetBuiltin {
   let Spellings = ["__imma_m32n8k16_ld_a_u8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m32n8k16_ld_b_s8 : TargetBuiltin {
   let Spellings = ["__imma_m32n8k16_ld_b_s8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m32n8k16_ld_b_u8 : TargetBuiltin {
   let Spellings = ["__imma_m32n8k16_ld_b_u8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m32n8k16_ld_c : TargetBuiltin {
   let Spellings = ["__imma_m32n8k16_ld_c"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n32k16_ld_a_s8 : TargetBuiltin {
   let Spellings = ["__imma_m8n32k16_ld_a_s8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n32k16_ld_a_u8 : TargetBuiltin {
   let Spellings = ["__imma_m8n32k16_ld_a_u8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n32k16_ld_b_s8 : TargetBuiltin {
   let Spellings = ["__imma_m8n32k16_ld_b_s8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n32k16_ld_b_u8 : TargetBuiltin {
   let Spellings = ["__imma_m8n32k16_ld_b_u8"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n32k16_ld_c : TargetBuiltin {
   let Spellings = ["__imma_m8n32k16_ld_c"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n8k32_ld_a_s4 : TargetBuiltin {
   let Spellings = ["__imma_m8n8k32_ld_a_s4"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n8k32_ld_a_u4 : TargetBuiltin {
   let Spellings = ["__imma_m8n8k32_ld_a_u4"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n8k32_ld_b_s4 : TargetBuiltin {
   let Spellings = ["__imma_m8n8k32_ld_b_s4"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n8k32_ld_b_u4 : TargetBuiltin {
   let Spellings = ["__imma_m8n8k32_ld_b_u4"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n8k32_ld_c : TargetBuiltin {
   let Spellings = ["__imma_m8n8k32_ld_c"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __bmma_m8n8k128_ld_a_b1 : TargetBuiltin {
   let Spellings = ["__bmma_m8n8k128_ld_a_b1"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __bmma_m8n8k128_ld_b_b1 : TargetBuiltin {
   let Spellings = ["__bmma_m8n8k128_ld_b_b1"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __bmma_m8n8k128_ld_c : TargetBuiltin {
   let Spellings = ["__bmma_m8n8k128_ld_c"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __dmma_m8n8k4_ld_a : TargetBuiltin {
   let Spellings = ["__dmma_m8n8k4_ld_a"];
   let Prototype = "void(double *, double const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __dmma_m8n8k4_ld_b : TargetBuiltin {
   let Spellings = ["__dmma_m8n8k4_ld_b"];
   let Prototype = "void(double *, double const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __dmma_m8n8k4_ld_c : TargetBuiltin {
   let Spellings = ["__dmma_m8n8k4_ld_c"];
   let Prototype = "void(double *, double const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m16n16k16_ld_a : TargetBuiltin {
   let Spellings = ["__mma_bf16_m16n16k16_ld_a"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m16n16k16_ld_b : TargetBuiltin {
   let Spellings = ["__mma_bf16_m16n16k16_ld_b"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m32n8k16_ld_a : TargetBuiltin {
   let Spellings = ["__mma_bf16_m32n8k16_ld_a"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m32n8k16_ld_b : TargetBuiltin {
   let Spellings = ["__mma_bf16_m32n8k16_ld_b"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m8n32k16_ld_a : TargetBuiltin {
   let Spellings = ["__mma_bf16_m8n32k16_ld_a"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m8n32k16_ld_b : TargetBuiltin {
   let Spellings = ["__mma_bf16_m8n32k16_ld_b"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_tf32_m16n16k8_ld_a : TargetBuiltin {
   let Spellings = ["__mma_tf32_m16n16k8_ld_a"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_tf32_m16n16k8_ld_b : TargetBuiltin {
   let Spellings = ["__mma_tf32_m16n16k8_ld_b"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_tf32_m16n16k8_ld_c : TargetBuiltin {
   let Spellings = ["__mma_tf32_m16n16k8_ld_c"];
   let Prototype = "void(float *, float const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __hmma_m16n16k16_st_c_f16 : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_st_c_f16"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m16n16k16_st_c_f32 : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_st_c_f32"];
   let Prototype = "void(float *, float const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m32n8k16_st_c_f16 : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_st_c_f16"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m32n8k16_st_c_f32 : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_st_c_f32"];
   let Prototype = "void(float *, float const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_st_c_f16 : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_st_c_f16"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_st_c_f32 : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_st_c_f32"];
   let Prototype = "void(float *, float const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __imma_m16n16k16_st_c_i32 : TargetBuiltin {
   let Spellings = ["__imma_m16n16k16_st_c_i32"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m32n8k16_st_c_i32 : TargetBuiltin {
   let Spellings = ["__imma_m32n8k16_st_c_i32"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n32k16_st_c_i32 : TargetBuiltin {
   let Spellings = ["__imma_m8n32k16_st_c_i32"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n8k32_st_c_i32 : TargetBuiltin {
   let Spellings = ["__imma_m8n8k32_st_c_i32"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __bmma_m8n8k128_st_c_i32 : TargetBuiltin {
   let Spellings = ["__bmma_m8n8k128_st_c_i32"];
   let Prototype = "void(int *, int const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __dmma_m8n8k4_st_c_f64 : TargetBuiltin {
   let Spellings = ["__dmma_m8n8k4_st_c_f64"];
   let Prototype = "void(double *, double const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_m16n16k8_st_c_f32 : TargetBuiltin {
   let Spellings = ["__mma_m16n16k8_st_c_f32"];
   let Prototype = "void(float *, float const *, unsigned int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __hmma_m16n16k16_mma_f16f16 : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_mma_f16f16"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m16n16k16_mma_f16f32 : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_mma_f16f32"];
   let Prototype = "void(int *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m16n16k16_mma_f32f16 : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_mma_f32f16"];
   let Prototype = "void(float *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m16n16k16_mma_f32f32 : TargetBuiltin {
   let Spellings = ["__hmma_m16n16k16_mma_f32f32"];
   let Prototype = "void(float *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX60.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX60.Features, ")");
 }
 def __hmma_m32n8k16_mma_f16f16 : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_mma_f16f16"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m32n8k16_mma_f16f32 : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_mma_f16f32"];
   let Prototype = "void(int *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m32n8k16_mma_f32f16 : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_mma_f32f16"];
   let Prototype = "void(float *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m32n8k16_mma_f32f32 : TargetBuiltin {
   let Spellings = ["__hmma_m32n8k16_mma_f32f32"];
   let Prototype = "void(float *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_mma_f16f16 : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_mma_f16f16"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_mma_f16f32 : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_mma_f16f32"];
   let Prototype = "void(int *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_mma_f32f16 : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_mma_f32f16"];
   let Prototype = "void(float *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __hmma_m8n32k16_mma_f32f32 : TargetBuiltin {
   let Spellings = ["__hmma_m8n32k16_mma_f32f32"];
   let Prototype = "void(float *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_70.Features # "),(" # PTX61.Features # ")";
+  let Features = !strconcat("(", SM_70.Features, "),(", PTX61.Features, ")");
 }
 def __dmma_m8n8k4_mma_f64 : TargetBuiltin {
   let Spellings = ["__dmma_m8n8k4_mma_f64"];
   let Prototype = "void(double *, double const *, double const *, double const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m16n16k16_mma_f32 : TargetBuiltin {
   let Spellings = ["__mma_bf16_m16n16k16_mma_f32"];
   let Prototype = "void(float *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m32n8k16_mma_f32 : TargetBuiltin {
   let Spellings = ["__mma_bf16_m32n8k16_mma_f32"];
   let Prototype = "void(float *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_bf16_m8n32k16_mma_f32 : TargetBuiltin {
   let Spellings = ["__mma_bf16_m8n32k16_mma_f32"];
   let Prototype = "void(float *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __mma_tf32_m16n16k8_mma_f32 : TargetBuiltin {
   let Spellings = ["__mma_tf32_m16n16k8_mma_f32"];
   let Prototype = "void(float *, int const *, int const *, float const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX70.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX70.Features, ")");
 }
 def __imma_m16n16k16_mma_s8 : TargetBuiltin {
   let Spellings = ["__imma_m16n16k16_mma_s8"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m16n16k16_mma_u8 : TargetBuiltin {
   let Spellings = ["__imma_m16n16k16_mma_u8"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m32n8k16_mma_s8 : TargetBuiltin {
   let Spellings = ["__imma_m32n8k16_mma_s8"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m32n8k16_mma_u8 : TargetBuiltin {
   let Spellings = ["__imma_m32n8k16_mma_u8"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n32k16_mma_s8 : TargetBuiltin {
   let Spellings = ["__imma_m8n32k16_mma_s8"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n32k16_mma_u8 : TargetBuiltin {
   let Spellings = ["__imma_m8n32k16_mma_u8"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_72.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_72.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n8k32_mma_s4 : TargetBuiltin {
   let Spellings = ["__imma_m8n8k32_mma_s4"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __imma_m8n8k32_mma_u4 : TargetBuiltin {
   let Spellings = ["__imma_m8n8k32_mma_u4"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __bmma_m8n8k128_mma_xor_popc_b1 : TargetBuiltin {
   let Spellings = ["__bmma_m8n8k128_mma_xor_popc_b1"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_75.Features # "),(" # PTX63.Features # ")";
+  let Features = !strconcat("(", SM_75.Features, "),(", PTX63.Features, ")");
 }
 def __bmma_m8n8k128_mma_and_popc_b1 : TargetBuiltin {
   let Spellings = ["__bmma_m8n8k128_mma_and_popc_b1"];
   let Prototype = "void(int *, int const *, int const *, int const *, _Constant int)";
   let Attributes = [NoThrow];
-  let Features = "(" # SM_80.Features # "),(" # PTX71.Features # ")";
+  let Features = !strconcat("(", SM_80.Features, "),(", PTX71.Features, ")");
 }
