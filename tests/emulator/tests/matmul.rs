@@ -97,7 +97,8 @@ fn check(target: &str, name: &str, immediates: &[(&str, i64)], [m, k, n]: [usize
 
 #[test]
 fn products_are_the_op_chained_along_k() {
-    let cases: [(&str, &str, &[(&str, i64)]); 15] = [
+    type Immediates = &'static [(&'static str, i64)];
+    let cases: [(&str, &str, Immediates); 15] = [
         ("sm_70", "__hmma_m16n16k16_mma_f16f16", &[("satf", 1)]),
         ("sm_80", "llvm.nvvm.mma.m16n8k16.row.col.bf16", &[]),
         ("sm_80", "llvm.nvvm.mma.m8n8k4.row.col.f64", &[]),
