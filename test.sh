@@ -153,6 +153,11 @@ command -v chromium chromium-browser google-chrome >/dev/null || from_apt chromi
 
 lint_scripts
 lint_site
+# The wheel has a build folder of its own, so it can use the cores that the other steps leave idle.
+python_log=$(mktemp)
+nice python/test.sh >"$python_log" 2>&1 &
+python_job=$!
+trap 'kill "$python_job" 2>/dev/null || true; rm -f "$python_log"' EXIT
 test_package .
 step lanespec check
 step lanespec fmt --check spec examples
@@ -167,7 +172,11 @@ fi
 for package in examples/x86 generated/rust tests/emulator; do
   if [ -f "$package/Cargo.toml" ]; then test_package "$package"; fi
 done
-step python/test.sh
+say python/test.sh
+python_status=0
+wait "$python_job" || python_status=$?
+cat "$python_log"
+[ "$python_status" = 0 ] || exit "$python_status"
 step lanespec gen --emit rust --spec spec --spec bench/model.lane --only wider_mma --out target/bench/generated
 step cargo fmt --manifest-path bench/Cargo.toml --check
 step cargo clippy --manifest-path bench/Cargo.toml -- -D warnings
