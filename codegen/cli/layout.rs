@@ -1,6 +1,6 @@
 //! `lanespec layout`
 
-use crate::op::{Immediates, OpName};
+use crate::op::{Immediates, OpOnChip};
 use crate::{Failure, Outcome, Spec};
 use lanespec::picture;
 use lanespec::places::{Placement, Spot};
@@ -11,10 +11,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    op: OpName,
-    /// The chip
-    #[arg(long, value_name = "CPU")]
-    target: String,
+    op: OpOnChip,
     /// A, B, C, D, IDX, SCALE_A or SCALE_B; a load or a store needs none
     #[arg(long, value_name = "X")]
     operand: Option<String>,
@@ -36,7 +33,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, spec: &Spec) -> Outcome {
-        let picked = self.op.on(spec, &self.target)?;
+        let picked = self.op.pick(spec)?;
         let setting = picked.setting(&self.immediates)?;
         let placement = Placement::named(&picked.instance, &setting, self.operand.as_deref());
         let placement = placement.map_err(|cause| picked.refusal(cause))?;

@@ -22,6 +22,15 @@ pub struct OpName {
 }
 
 #[derive(clap::Args)]
+pub struct OpOnChip {
+    #[command(flatten)]
+    op: OpName,
+    /// The chip
+    #[arg(long, value_name = "CPU")]
+    target: String,
+}
+
+#[derive(clap::Args)]
 pub struct Immediates {
     /// Set an immediate; repeatable
     #[arg(long = "imm", value_name = "NAME=VALUE", value_delimiter = ',')]
@@ -73,6 +82,12 @@ impl OpName {
         let (op, _) = lookup::single(found, name, self.wave).map_err(Failure::Usage)?;
         let instance = op.on(&target.name).expect("it was found there").clone();
         Ok(Picked { name: op.name.clone(), asked: name.clone(), target, instance })
+    }
+}
+
+impl OpOnChip {
+    pub fn pick(&self, spec: &Spec) -> Outcome<Picked> {
+        self.op.on(spec, &self.target)
     }
 }
 

@@ -1,6 +1,6 @@
 //! `lanespec probe`
 
-use crate::op::{Immediates, OpName};
+use crate::op::{Immediates, OpOnChip};
 use crate::{Outcome, Spec};
 use lanespec::lookup;
 use lanespec::probe::Probe;
@@ -12,10 +12,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    op: OpName,
-    /// The chip
-    #[arg(long, value_name = "CPU")]
-    target: String,
+    op: OpOnChip,
     /// How many calls the program makes
     #[arg(long, value_name = "N", default_value_t = 100)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000))]
@@ -32,7 +29,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, spec: &Spec) -> Outcome {
-        let picked = self.op.on(spec, &self.target)?;
+        let picked = self.op.pick(spec)?;
         let fixed = lookup::immediates(&picked.instance, &picked.asked, &self.immediates.pairs);
         let probe = Probe {
             name: &picked.name,

@@ -1,6 +1,6 @@
 //! `lanespec run`
 
-use crate::op::OpName;
+use crate::op::OpOnChip;
 use crate::stream::Stream;
 use crate::{Outcome, Spec};
 use lanespec::vectors::Calls;
@@ -13,17 +13,14 @@ use lanespec::vectors::Calls;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    op: OpName,
-    /// The chip
-    #[arg(long, value_name = "CPU")]
-    target: String,
+    op: OpOnChip,
     #[command(flatten)]
     stream: Stream,
 }
 
 impl Args {
     pub fn run(self, spec: &Spec) -> Outcome {
-        let picked = self.op.on(spec, &self.target)?;
+        let picked = self.op.pick(spec)?;
         picked.require_meaning()?;
         picked.warn_if_layout_is_assumed();
         self.stream.answer(&Calls(&picked.instance))

@@ -1,6 +1,6 @@
 //! `lanespec vectors`
 
-use crate::op::{Immediates, OpName, Picked};
+use crate::op::{Immediates, OpOnChip, Picked};
 use crate::{Outcome, Spec};
 use itertools::Itertools;
 use lanespec::lookup;
@@ -13,10 +13,7 @@ use std::io::{BufWriter, Write};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    op: OpName,
-    /// The chip
-    #[arg(long, value_name = "CPU")]
-    target: String,
+    op: OpOnChip,
     /// How many lines to print
     #[arg(long, value_name = "N", default_value_t = 100)]
     count: u64,
@@ -32,7 +29,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, spec: &Spec) -> Outcome {
-        let picked = self.op.on(spec, &self.target)?;
+        let picked = self.op.pick(spec)?;
         picked.require_meaning()?;
         let fixed = lookup::immediates(&picked.instance, &picked.asked, &self.immediates.pairs);
         let fixed = fixed.map_err(|cause| picked.refusal(cause))?;
