@@ -20,6 +20,7 @@ mod layout;
 mod matrix;
 mod op;
 mod operators;
+mod pattern;
 mod scope;
 mod semantics;
 mod signature;
@@ -153,7 +154,7 @@ struct Checker<'a> {
     calls: calls::Memo,
     layouts: layout::Memo,
     sparse_rows: matrix::Memo,
-    pattern: spelling::PatternState,
+    pattern: pattern::PatternState,
     /// For an editor, what each use of a name has stood for.
     seen: Option<rustc_hash::FxHashMap<Span, Seen>>,
     steps: u64,
