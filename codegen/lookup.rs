@@ -3,7 +3,7 @@
 use crate::check;
 use crate::diagnostic::nearest;
 use crate::eval;
-use crate::model::{Case, Instance, Op, Setting};
+use crate::model::{Instance, Op, Setting};
 use crate::source::Sources;
 use itertools::Itertools;
 
@@ -75,31 +75,14 @@ pub fn immediates(
     if let Some((index, _)) = given.iter().duplicates_by(|own| own.0).next() {
         return Err(format!("`{}` is given twice", instance.params[*index].name));
     }
-    let (spelt, others): (Vec<&Case>, Vec<&Case>) =
-        instance.spelling.cases.iter().partition(|case| {
-            let intrinsic = case.intrinsic.iter().map(|own| &own.name);
-            let mut names = intrinsic.chain(case.instructions.iter().map(|own| &own.mnemonic));
-            names.any(|own| own.eq_ignore_ascii_case(name))
-        });
-    let Some(lowest) = spelt.iter().map(|case| &case.setting).min() else { return Ok(given) };
-    for (index, param, _) in instance.immediates() {
-        // It is fixed if a change to it alone leads to another name.
-        let differs_here = |case: &Case, other: &Case| {
-            (0..lowest.len()).all(|at| (case.setting[at] != other.setting[at]) == (at == index))
-        };
-        let is_fixed =
-            spelt.iter().any(|case| others.iter().any(|other| differs_here(case, other)));
+    for (index, values) in instance.spelt_by(name) {
         match given.iter().find(|own| own.0 == index) {
-            None if is_fixed => given.push((index, lowest[index])),
-            Some((_, value))
-                if is_fixed && spelt.iter().all(|case| case.setting[index] != *value) =>
-            {
-                return Err(format!(
-                    "`{name}` has `{}` = {}, not {value}",
-                    param.name, lowest[index]
-                ));
+            None => given.push((index, values[0])),
+            Some((_, value)) if !values.contains(value) => {
+                let param = &instance.params[index].name;
+                return Err(format!("`{name}` has `{param}` = {}, not {value}", values[0]));
             }
-            _ => {}
+            Some(_) => {}
         }
     }
     Ok(given)

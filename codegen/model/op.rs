@@ -189,6 +189,27 @@ impl Instance {
         all.filter_map(|(index, param)| Some((index, param, param.immediate()?)))
     }
 
+    /// The immediates that `name` fixes by being that of one intrinsic or instruction among several:
+    /// the position of each, and the values that it has under that name, the usual one first.
+    pub fn spelt_by(&self, name: &str) -> Vec<(usize, Vec<i64>)> {
+        let (mut spelt, others): (Vec<_>, Vec<_>) = self.spelling.cases.iter().partition(|case| {
+            let intrinsic = case.intrinsic.iter().map(|own| &own.name);
+            let mut names = intrinsic.chain(case.instructions.iter().map(|own| &own.mnemonic));
+            names.any(|own| own.eq_ignore_ascii_case(name))
+        });
+        spelt.sort_by_key(|case| &case.setting);
+        // It is fixed if a change to it alone leads to another name.
+        let is_fixed = |index: &usize| {
+            spelt.iter().cartesian_product(&others).any(|(case, other)| {
+                let mut pairs = case.setting.iter().zip(&other.setting).enumerate();
+                pairs.all(|(at, (own, other))| (own != other) == (at == *index))
+            })
+        };
+        let values = |index: usize| spelt.iter().map(|case| case.setting[index]).unique().collect();
+        let fixed = self.immediates().map(|own| own.0).filter(is_fixed);
+        fixed.map(|index| (index, values(index))).collect()
+    }
+
     /// Every immediate at the lowest value that can be encoded.
     pub fn lowest_setting(&self) -> Setting {
         self.params.iter().map(|param| param.immediate().map_or(0, |imm| imm.range.start)).collect()

@@ -209,8 +209,7 @@ pub fn warn_of_assumptions() {
 
 extern "C" fn list_used_ops() {
     for Used { op, target, .. } in USED.lock().unwrap().values() {
-        let [arithmetic, layout] =
-            [op.evidence, op.layout_evidence].map(|level| format!("{level:?}").to_lowercase());
+        let (arithmetic, layout) = (op.evidence, op.layout_evidence);
         eprintln!(
             "lanespec: used `{}` on {target}: arithmetic {arithmetic}, layout {layout}",
             op.name

@@ -70,8 +70,13 @@ impl Op {
     /// Of the arithmetic and of the layouts.
     #[getter]
     fn evidence(&self) -> (String, String) {
-        let levels = [self.0.evidence, self.0.layout_evidence];
-        levels.map(|level| format!("{level:?}").to_lowercase()).into()
+        (self.0.evidence.to_string(), self.0.layout_evidence.to_string())
+    }
+
+    /// Those that are spelt by the name under which it was found.
+    #[getter]
+    fn immediates(&self) -> Vec<(&'static str, i64)> {
+        self.0.immediates()
     }
 
     #[getter]

@@ -55,6 +55,24 @@ pub fn params(module: &mut Module, name: &str, instance: &Instance) -> TokenStre
     module.constant(&format!("{name} params"), quote!(&[Param]), quote!(&[#(#params),*]))
 }
 
+/// An `rt::Spelt`: the immediates that each of the op's other names fixes.
+pub fn spelt(module: &mut Module, name: &str, instance: &Instance) -> TokenStream {
+    let of_alias = |alias: &str| {
+        let fixed = instance.spelt_by(alias).into_iter().map(|(param, values)| {
+            let (param, values) =
+                (count(param), values.iter().map(|own| number((*own).into(), "")));
+            quote!((#param, &[#(#values),*]))
+        });
+        fixed.collect_vec()
+    };
+    let each = instance.spelling.names().into_iter().map(of_alias).collect_vec();
+    if each.iter().all(Vec::is_empty) {
+        return quote!(rt::Spelt::Nothing);
+    }
+    let value = quote!(rt::Spelt::ByAlias(&[#(&[#(#each),*]),*]));
+    module.constant(&format!("{name} spelt"), quote!(rt::Spelt), value)
+}
+
 /// The path of an `&rt::Operand`.
 pub fn operand(module: &mut Module, name: &str, operand: &Operand) -> TokenStream {
     let forms = table(&operand.forms, |own| form(module, name, operand, own));

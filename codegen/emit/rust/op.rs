@@ -74,13 +74,14 @@ pub fn items(module: &mut Module, op: &Op, instance: &Instance) -> TokenStream {
         .as_ref()
         .map(|own| descriptor::operand(module, "d", own))
         .map_or(quote!(None), |own| quote!(Some(#own)));
+    let spelt = descriptor::spelt(module, &op.name, instance);
     let [evidence, layout_evidence] = [&instance.evidence, &instance.layout_evidence]
         .map(|own| format_ident!("{}", format!("{:?}", own.level())));
     quote! {
         #function_item
         #[doc = #summary]
         pub const #constant: &Op = &Op {
-            name: #name, aliases: &[#(#aliases),*], lanes: #lanes, params: #params, result: #result,
+            name: #name, aliases: &[#(#aliases),*], spelt: #spelt, lanes: #lanes, params: #params, result: #result,
             evidence: Evidence::#evidence, layout_evidence: Evidence::#layout_evidence, body: Body::#body,
         };
     }

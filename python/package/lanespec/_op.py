@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Literal
@@ -105,7 +106,8 @@ class Op:
         """The chip."""
         self.name: str = self._native.name
         """Its name in the spec."""
-        self._bound = {key.lower(): own for key, own in (immediates or {}).items()}
+        fixed = [*self._native.immediates, *(immediates or {}).items()]
+        self._bound = {key.lower(): own for key, own in fixed}
 
     def _key(self) -> tuple[str, str, tuple[tuple[str, int], ...]]:
         return self.target, self.name, tuple(sorted(self._bound.items()))
@@ -383,13 +385,8 @@ def op(name: str, target: str, *, wave: int | None = None) -> Op:
 @cache
 def _find(name: str, target: str, wave: int | None) -> Op:
     # The emulator's tables answer most names at once. The spec takes longer, and knows more.
-    try:
-        found = Op(target, name)
-        is_general = name == found.name or name.startswith("__")  # As a builtin's name does.
-        can_fix = not is_general and any(own.values for own in found.params)
-        if wave is None and not can_fix:
-            return found
-    except ValueError:
-        pass
+    if wave is None:
+        with suppress(ValueError):
+            return Op(target, name)
     own_name, fixed = _native.resolve(name, target, wave)
     return Op(target, own_name, dict(fixed))

@@ -1,6 +1,6 @@
 //! Every op, on every path, against the interpreter on seeded inputs.
 
-use super::{BUILT_IN, CATALOGUE, Emulate, UNUSUAL, catalogue, paths};
+use super::{BUILT_IN, CATALOGUE, Emulate, UNUSUAL, catalogue};
 use itertools::Itertools;
 use lanespec::eval::{self, Argument, Evaluation, registers};
 use lanespec::model::graph::Prim;
@@ -97,7 +97,7 @@ fn compare_some_elements(
 
 #[test]
 fn every_op_agrees_with_the_interpreter() {
-    let vector_paths = paths().filter(|path| *path != Path::Scalar).collect_vec();
+    let vector_paths = Path::available().filter(|path| *path != Path::Scalar).collect_vec();
     behaviours().into_par_iter().for_each(|(op, instance, target)| {
         let calls = if instance.is_wave_op() { KINDS } else { 20 * KINDS };
         compare(BUILT_IN, op, instance, target, 1, calls, &vector_paths);
@@ -112,7 +112,7 @@ fn every_kernel_agrees_with_exact_arithmetic() {
     let distinct = with_steps.unique_by(|own| steps(own.1)).collect_vec();
     assert!(distinct.len() > 50);
     distinct.into_par_iter().for_each(|(op, instance, target)| {
-        compare(BUILT_IN, op, instance, target, 2, rounds * KINDS, &paths().collect_vec())
+        compare(BUILT_IN, op, instance, target, 2, rounds * KINDS, &Path::available().collect_vec())
     });
 }
 
@@ -120,7 +120,7 @@ fn every_kernel_agrees_with_exact_arithmetic() {
 fn a_users_models_and_names_work_as_the_catalogues_do() {
     catalogue("tests/emulator/unusual.lane").ops.par_iter().for_each(|op| {
         let (target, instance) = &op.instances[0];
-        compare(UNUSUAL, op, instance, target, 3, 40 * KINDS, &paths().collect_vec());
+        compare(UNUSUAL, op, instance, target, 3, 40 * KINDS, &Path::available().collect_vec());
     });
 }
 

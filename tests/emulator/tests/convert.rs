@@ -1,7 +1,6 @@
 //! Bulk conversion, against the reference vectors and against exact arithmetic.
 
 use super::common::shared;
-use super::paths;
 use itertools::Itertools;
 use lanespec_emulator::convert::{Overflow, from_f32, to_f32};
 use lanespec_emulator::formats::*;
@@ -33,7 +32,7 @@ fn matches_the_vectors<T: FloatFormat>() {
             .collect_vec()
     };
     let hex = |word: &str| u64::from_str_radix(word, 16).unwrap();
-    for path in paths() {
+    for path in Path::available() {
         for row in rows("decode") {
             let found = widened::<T>(path, &[hex(&row[0])])[0];
             assert!(
@@ -70,7 +69,7 @@ fn matches_exact_arithmetic<T: FloatFormat>() {
         .collect_vec();
     for overflow in [Overflow::Special, Overflow::Saturate] {
         let exact = narrowed::<T>(Path::Scalar, &values, overflow);
-        for path in paths().skip(1) {
+        for path in Path::available().skip(1) {
             let wrong = narrowed::<T>(path, &values, overflow)
                 .iter()
                 .zip(&exact)
@@ -83,7 +82,7 @@ fn matches_exact_arithmetic<T: FloatFormat>() {
             );
         }
     }
-    assert!(paths().map(|path| widened::<T>(path, &codes)).all_equal(), "{}", T::ELEMENT);
+    assert!(Path::available().map(|path| widened::<T>(path, &codes)).all_equal(), "{}", T::ELEMENT);
 }
 
 macro_rules! for_formats {

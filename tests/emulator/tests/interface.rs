@@ -93,3 +93,24 @@ fn arguments_of_the_wrong_size_are_an_error() {
         "wmma_f32_16x16x16_f16_w32 takes 1024 bytes of registers for `a`"
     );
 }
+
+#[test]
+fn a_name_that_spells_an_immediate_fixes_it() -> Result<(), Error> {
+    let name = "llvm.nvvm.wmma.m16n16k16.mma.col.row.f32.f32";
+    let (plain, spelt) = (sm_70::HMMA_M16N16K16_MMA_F32F32, find("sm_70", name)?);
+    // Clang's `layout` counts row.row, row.col, col.row and col.col.
+    assert_eq!((spelt.name, spelt.immediates()), (plain.name, vec![("layout", 2), ("satf", 0)]));
+    assert_eq!(plain.immediates(), []);
+    assert_eq!(spelt.places("a", &[])?, plain.places("a", &[("layout", 2)])?);
+    assert_ne!(spelt.places("a", &[])?, plain.places("a", &[])?);
+    assert!(std::ptr::eq(spelt, find("SM_70", &name.to_uppercase())?));
+
+    let other = Error::Mismatch(format!("`{name}` has `layout` = 2, not 1"));
+    assert_eq!(spelt.places("a", &[("layout", 1)]), Err(other.clone()));
+    let call = |layout| {
+        let [a, b, c] = [(); 3].map(|()| Arg::Register(&[0; 1024]));
+        spelt.call(&mut [a, b, c, Arg::Immediate(layout), Arg::Immediate(0)], &mut [0; 1024])
+    };
+    assert_eq!((call(2), call(1)), (Ok(()), Err(other)));
+    Ok(())
+}

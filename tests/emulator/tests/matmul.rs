@@ -1,6 +1,6 @@
 //! `matmul`, against the interpreter's dot products chained along K.
 
-use super::{CATALOGUE, paths};
+use super::CATALOGUE;
 use itertools::Itertools;
 use lanespec::model::ScalarType;
 use lanespec::number::Exact;
@@ -79,7 +79,7 @@ fn check(target: &str, name: &str, immediates: &[(&str, i64)], [m, k, n]: [usize
     };
     let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     let first = pool(1).install(product);
-    for (path, threads) in paths().zip([2, 3, 7, 5]) {
+    for (path, threads) in lanespec_emulator::Path::available().zip([2, 3, 7, 5]) {
         assert!(
             pool(threads).install(|| path.run(product)).unwrap() == first,
             "{name} on {target}: {path:?}, {threads} threads"
@@ -126,7 +126,7 @@ fn products_are_the_op_chained_along_k() {
 fn a_sum_that_overflows_its_lane_is_still_exact() {
     let (a, op) = ([F16(0x3fff); 16], find("sm_90", "__hmma_m16n16k16_mma_f32f32").unwrap());
     let (row, c) = (View::new(&a, 1, 16).unwrap(), View::new(&[1.5_f32], 1, 1).unwrap());
-    for path in paths() {
+    for path in lanespec_emulator::Path::available() {
         let d =
             path.run(|| matmul::<f32>(op, row, row.transposed(), Some(c), &[])).unwrap().unwrap();
         assert_eq!(f64::from(d[0]), 16.0 * (2047.0_f64 / 1024.0).powi(2) + 1.5, "{path:?}");

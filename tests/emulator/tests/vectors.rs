@@ -1,7 +1,7 @@
 //! The reference vectors, through the generated crate on every path.
 
 use super::common::shared;
-use super::{BUILT_IN, CATALOGUE, paths};
+use super::{BUILT_IN, CATALOGUE};
 use itertools::Itertools;
 use lanespec::eval::{self, registers};
 use lanespec::lookup;
@@ -58,8 +58,8 @@ fn dot_products_match_hardware_and_the_published_model() {
             let (mut arguments, expected) =
                 (dot.arguments(&a, &b, c).unwrap(), u64::from_str_radix(&fields[3], 16).unwrap());
             // The scalar path computes a whole matrix for each line, so it takes a share of them.
-            for path in
-                paths().filter(|path| *path != lanespec_emulator::Path::Scalar || number % 23 == 0)
+            for path in lanespec_emulator::Path::available()
+                .filter(|path| *path != lanespec_emulator::Path::Scalar || number % 23 == 0)
             {
                 let found = registers::read(
                     result,
