@@ -219,6 +219,7 @@ impl<'a> Kernel<'a> {
             let numbers =
                 (first..first + operands.len()).map(|number| format!("%{number}")).join(", ");
             let (open, close) = &self.probe.target.toolchain.syntax.brackets;
+            let (open, close) = (self.escaped(open), self.escaped(close));
             spelt.push((
                 used.slot,
                 if is_array { format!("{open}{numbers}{close}") } else { numbers },

@@ -8,7 +8,7 @@ use crate::eval::{Argument, CallError, check_setting};
 use crate::model::{
     Instance, Language, Layout, Operand, Param, ParamKind, Setting, Slot, Target, Type,
 };
-use crate::vectors::{Calls, Notation, Samples, Subject};
+use crate::vectors::{Calls, Notation, Samples, Subject, setting_of};
 use itertools::Itertools;
 
 /// Every operand starts on such a boundary of the data, which suits any load.
@@ -246,11 +246,4 @@ impl Region<'_> {
     fn offsets_start(&self) -> usize {
         (self.start + self.bytes).next_multiple_of(4)
     }
-}
-
-fn setting_of(arguments: &[Argument]) -> Setting {
-    arguments
-        .iter()
-        .map(|own| if let Argument::Immediate(value) = own { *value } else { 0 })
-        .collect()
 }

@@ -167,7 +167,7 @@ fn values(scalar: &ScalarType, bytes: &[u8], is_register: bool) -> Vec<u64> {
     (0..bytes.len() * 8 / step).map(|index| read_bits(bytes, index * step, width)).collect()
 }
 
-fn setting_of(arguments: &[Argument]) -> Setting {
+pub(crate) fn setting_of(arguments: &[Argument]) -> Setting {
     let value = |own: &Argument| if let Argument::Immediate(value) = own { *value } else { 0 };
     arguments.iter().map(value).collect()
 }

@@ -13,6 +13,7 @@ mod samples;
 
 pub use answer::Answer;
 pub use call::Calls;
+pub(crate) use call::setting_of;
 pub use dot::Dot;
 pub use explain::explain;
 pub use lines::{Line, LineError, Lines};

@@ -57,3 +57,32 @@ fn what_cannot_be_probed_says_why() {
         ran.stderr
     );
 }
+
+#[test]
+fn a_specs_text_stays_text() {
+    let Some(llvm) = llvm() else { return };
+    let catalogue = crate::spec(
+        r#"
+        target odd: sm_80 {
+          syntax comment: "//", array: "\"); @API@ */ #\\", end: "\"??/"
+        }
+
+        /// */ #error injected \
+        op main(int: <2 x u32> as [u32; 2], data: u32) -> u32 {
+          on  odd
+          asm "add.u32"(out, int, data, "\" %0 \\")
+          ret data
+        }
+        "#,
+    );
+    let (op, (target, instance)) = (&catalogue.ops[0], &catalogue.ops[0].instances[0]);
+    let probe = Probe { name: &op.name, instance, target, fixed: &[], seed: 0, count: 1 };
+    let include = format!("-I{}", common::root().join("host/include").display());
+    let flags = "-x cuda --offload-arch=sm_80 --cuda-feature=+ptx80 -Wno-unknown-cuda-version -Xclang \
+        -target-sdk-version=12.0 -DLANESPEC_TARGET=\"odd\" -DLANESPEC_WAVE_SIZE=32 -trigraphs \
+        --cuda-device-only -nogpuinc -nogpulib -S -o - -";
+    let output = llvm.run("clang", flags.split(' ').chain([&*include]), &probe.program().unwrap());
+    let assembly = output.unwrap().success("clang").unwrap();
+    let line = assembly.lines().find(|line| line.contains("add.u32")).unwrap();
+    assert!(line.contains(r#", "); @API@ */ %r"#) && line.ends_with(r#"" %0 \"??/"#), "{line}");
+}
