@@ -1,7 +1,7 @@
 //! Sorts a compiler's command line into inputs, an output, and flags for each step.
 
 use super::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Flags that take a value, joined to them or as the next argument.
 const COMPILE_WITH_VALUE: [&str; 7] =
@@ -34,7 +34,7 @@ pub struct Flags {
     target: Option<String>,
     pub(super) wave_size: Option<usize>,
     pub(super) inputs: Vec<Input>,
-    pub(super) output: Option<PathBuf>,
+    output: Option<PathBuf>,
     pub(super) compile_only: bool,
     pub(super) verbose: bool,
     pub(super) optimisation: Option<String>,
@@ -109,10 +109,27 @@ impl Flags {
         self.target.as_deref().unwrap_or_default()
     }
 
+    /// What `-o` says, or `default`.
+    pub(super) fn output_or(&self, default: PathBuf) -> Result<PathBuf, Error> {
+        let output = self.output.clone().unwrap_or(default);
+        let Ok(existing) = output.canonicalize() else { return Ok(output) };
+        let mut inputs = self.inputs.iter().map(|input| match input {
+            Input::Gpu(path) | Input::C(path) => path.as_path(),
+            Input::Link(argument) => Path::new(argument),
+        });
+        if inputs.any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+            let output = output.display();
+            return Err(Error::Usage(format!("the output would overwrite the input {output}")));
+        }
+        Ok(output)
+    }
+
     fn set_target(&mut self, name: &str) -> Result<(), Error> {
         // Modes such as `:xnack-` do not change what an op computes.
         let name = name.split(':').next().unwrap_or(name);
-        if name.contains(',') || self.target.as_ref().is_some_and(|first| first != name) {
+        if name.contains(',')
+            || self.target.as_ref().is_some_and(|first| !first.eq_ignore_ascii_case(name))
+        {
             return Err(Error::Usage(
                 "a program runs as one chip: give `--offload-arch` once".to_owned(),
             ));

@@ -3,7 +3,7 @@
 //! Promise: an entry is named by a hash of its sources and appears whole, so runs that overlap or
 //! are killed never leave a stale or partial one.
 
-use super::{Error, run};
+use super::Error;
 use crate::emit;
 use include_dir::{Dir, DirEntry, include_dir};
 use std::collections::BTreeMap;
@@ -59,15 +59,7 @@ impl Cache {
             // All chips are built in one place, where cargo keeps what they share.
             let package = self.0.join("build");
             write(&package, &files).map_err(Error::writing(&package))?;
-            let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-            cargo.current_dir(&package).args([
-                "build",
-                "--release",
-                "--quiet",
-                "--target-dir",
-                "target",
-            ]);
-            run(cargo.env_remove("CARGO_BUILD_TARGET"), verbose)?;
+            build(&package, verbose)?;
             fs::copy(package.join("target/release/liblanespec_host.a"), draft)
                 .map(drop)
                 .map_err(Error::writing(draft))
@@ -92,6 +84,24 @@ impl Cache {
         }
         Ok(path)
     }
+}
+
+fn build(package: &Path, verbose: bool) -> Result<(), Error> {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.args(["build", "--release", "--quiet", "--target-dir", "target"]);
+    cargo.current_dir(package).env_remove("CARGO_BUILD_TARGET");
+    if verbose {
+        eprintln!("{cargo:?}");
+    }
+    let cause = match cargo.status() {
+        Ok(status) if status.success() => return Ok(()),
+        Ok(status) => format!("cargo failed ({status})"),
+        Err(error) => format!("cannot run cargo ({error})"),
+    };
+    Err(Error::Failed(format!(
+        "{cause}; to build the support library, install Rust {} or later, and let it fetch crates",
+        env!("CARGO_PKG_RUST_VERSION")
+    )))
 }
 
 fn embedded(folder: &Dir, under: &Path) -> Files {

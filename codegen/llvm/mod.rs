@@ -12,6 +12,7 @@ pub mod tables;
 pub mod verify;
 
 pub use lit::{Verdict, blame};
+pub(crate) use process::timeout;
 pub use process::{Output, TIMEOUT, run_command};
 pub use support::Support;
 

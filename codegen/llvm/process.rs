@@ -27,7 +27,7 @@ impl Output {
     }
 }
 
-pub(super) fn timeout() -> Duration {
+pub(crate) fn timeout() -> Duration {
     let seconds = std::env::var("LANESPEC_TIMEOUT").ok().and_then(|own| own.parse::<u32>().ok());
     seconds.map_or(TIMEOUT, |seconds| Duration::from_secs(seconds.into()))
 }

@@ -2,7 +2,9 @@
 
 use super::lockstep::Effect;
 use crate::cc::ir::{Function, Module};
+use crate::cc::vendor::Vendor;
 use regex::Regex;
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
@@ -12,18 +14,23 @@ pub enum Action {
     Refuse,
 }
 
-pub struct Entry<'a> {
+pub struct Entry {
     pattern: Regex,
     pub action: Action,
-    pub name: &'a str,
-    pub function: Function<'a>,
+    pub name: &'static str,
+    pub function: Function<'static>,
     pub effect: Effect,
 }
 
-pub struct Library<'a>(Vec<Entry<'a>>);
+pub struct Library(Vec<Entry>);
 
-impl<'a> Library<'a> {
-    pub fn new(text: &'a str) -> Self {
+impl Library {
+    pub fn of(vendor: Vendor) -> &'static Self {
+        static EACH: [OnceLock<Library>; 2] = [const { OnceLock::new() }; 2];
+        EACH[vendor as usize].get_or_init(|| Self::new(vendor.library()))
+    }
+
+    fn new(text: &'static str) -> Self {
         let actions = [
             ("for", Action::Replace),
             ("ignores", Action::Ignore),
@@ -48,7 +55,7 @@ impl<'a> Library<'a> {
     }
 
     /// `fits` says whether a replacement takes the operands at hand.
-    pub fn find(&self, name: &str, fits: impl Fn(&Function) -> bool) -> Option<&Entry<'a>> {
+    pub fn find(&self, name: &str, fits: impl Fn(&Function) -> bool) -> Option<&Entry> {
         let applies = |entry: &&Entry| {
             (entry.action != Action::Replace || fits(&entry.function))
                 && entry.pattern.is_match(name)

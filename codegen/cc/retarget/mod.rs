@@ -32,7 +32,7 @@ pub struct Context<'c> {
     target: &'c str,
     wave_size: usize,
     binding: Binding<'c>,
-    library: Library<'static>,
+    library: &'static Library,
 }
 
 /// An empty `reason` says that nothing knows the name.
@@ -51,7 +51,7 @@ impl<'c> Context<'c> {
         wave_size: usize,
     ) -> Self {
         let binding = Binding::new(catalogue, target, wave_size);
-        Context { vendor, target, wave_size, binding, library: Library::new(vendor.library()) }
+        Context { vendor, target, wave_size, binding, library: Library::of(vendor) }
     }
 
     /// `id` pairs the module with its host side. Fails with one message for each refusal.

@@ -1,6 +1,4 @@
-//! The retargeter of `lanespec cc`, without running anything.
-
-mod common;
+//! The retargeter finds the op for each intrinsic and instruction of the catalogue.
 
 use itertools::Itertools;
 use lanespec::cc::retarget;
@@ -8,9 +6,6 @@ use lanespec::check::{Selection, check};
 use lanespec::emit::ir::{Call, IrType};
 use lanespec::model::{Catalogue, Instance, Instruction, Piece, Slot, Type};
 use lanespec::source::Sources;
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::sync::LazyLock;
 
 static CATALOGUE: LazyLock<Catalogue> =
@@ -102,69 +97,4 @@ fn each_op_with_a_meaning_is_bound_by_its_intrinsics_and_instructions() {
     }
     assert!(refusals.is_empty(), "{}", refusals.join("\n"));
     assert!(calls > 5000, "only {calls} calls were tried");
-}
-
-#[test]
-fn damaged_ir_is_retargeted_or_refused() {
-    let Some(llvm) = common::llvm() else { return };
-    let samples = [
-        ("gfx942", "amd.hip", ["-xhip", "-includehip/hip_runtime.h", "-DNOTHING"]),
-        ("sm_80", "stops.cu", ["-xcuda", "-includecuda_runtime.h", "--cuda-feature=+ptx80"]),
-    ];
-    for (target, file, language) in samples {
-        let (headers, source) =
-            (common::root().join("host/include"), common::root().join("tests/cc").join(file));
-        let flags = format!(
-            "--offload-arch={target} -DLANESPEC_TARGET=\"{target}\" -DLANESPEC_WAVE_SIZE=32 -nogpulib -nogpuinc \
-             --cuda-device-only -Xclang -target-sdk-version=12.0 -O1 -gline-tables-only -S -emit-llvm -o -"
-        );
-        let paths = ["-isystem", headers.to_str().unwrap(), source.to_str().unwrap()];
-        let output = llvm
-            .run("clang", language.into_iter().chain(flags.split(' ')).chain(paths), "")
-            .unwrap();
-        let catalogue = check(
-            &Sources::built_in(),
-            &Selection { target: Some(target.into()), ..Selection::default() },
-        )
-        .unwrap();
-        assert!(retarget(&catalogue, target, &output.stdout).is_ok(), "{}", output.stderr);
-
-        let words = output.stdout.split_inclusive([' ', '\n', '(', ',']).collect_vec();
-        let code = words.iter().position(|word| *word == "attributes ").unwrap();
-        let odd = prop::sample::select(vec![
-            "",
-            "(",
-            ")",
-            "{",
-            "}",
-            "<",
-            "[",
-            "\"",
-            ",",
-            "\n",
-            "99999999999999999999 ",
-            "é",
-            "addrspace(3) ",
-        ]);
-        let edits =
-            prop::collection::vec((any::<Index>(), prop::option::of(odd), any::<Index>()), 1..4);
-        let config = Config {
-            cases: 150,
-            rng_seed: RngSeed::Fixed(6),
-            failure_persistence: None,
-            ..Config::default()
-        };
-        let outcome = TestRunner::new(config).run(&edits, |edits| {
-            let mut damaged = words.clone();
-            for (at, odd, other) in edits {
-                damaged[at.index(code)] = odd.unwrap_or(words[other.index(code)]);
-            }
-            match retarget(&catalogue, target, &damaged.concat()) {
-                Ok(host) => prop_assert!(host.contains("@llvm.global_ctors")),
-                Err(error) => prop_assert!(!error.to_string().is_empty()),
-            }
-            Ok(())
-        });
-        outcome.unwrap();
-    }
 }

@@ -1,6 +1,10 @@
 //! `lanespec cc`, from source files to what the programs print.
 
+mod binding;
+#[path = "../common/mod.rs"]
 mod common;
+mod fuzz;
+mod wrong_use;
 
 use assert_cmd::Command;
 use itertools::Itertools;
@@ -8,6 +12,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tempfile::TempDir;
+
+const PROGRAMS: &str = "tests/cc/programs";
 
 /// A folder for one test's outputs.
 struct Workshop(TempDir);
@@ -39,7 +45,7 @@ impl Finished {
 impl Workshop {
     fn open() -> Option<Self> {
         common::llvm()
-            .map(|_| Self(tempfile::Builder::new().prefix("with space").tempdir().unwrap()))
+            .map(|_| Self(tempfile::Builder::new().prefix("it's \"$a\"; é ").tempdir().unwrap()))
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -70,10 +76,10 @@ impl Workshop {
         command
     }
 
-    /// Runs a program of tests/cc/ that checks itself.
+    /// Runs a program of `PROGRAMS` that checks itself.
     #[track_caller]
     fn passes(&self, arguments: &str, checks: usize) -> String {
-        let stdout = finish(&mut self.build("tests/cc", arguments).program()).succeeded().stdout;
+        let stdout = finish(&mut self.build(PROGRAMS, arguments).program()).succeeded().stdout;
         assert!(stdout.ends_with(&format!("{checks} checks\n")), "{stdout}");
         stdout
     }
@@ -118,8 +124,8 @@ fn faults_stop_the_run_and_say_where() {
     for (target, file) in
         [("gfx1100", "stops.hip"), ("gfx942", "immediate.hip"), ("sm_80", "stops.cu")]
     {
-        workshop.build("tests/cc", &format!("--offload-arch={target} {file}"));
-        let source = fs::read_to_string(common::root().join("tests/cc").join(file)).unwrap();
+        workshop.build(PROGRAMS, &format!("--offload-arch={target} {file}"));
+        let source = fs::read_to_string(common::root().join(PROGRAMS).join(file)).unwrap();
         for fault in source.split("picked(\"").skip(1).filter_map(|rest| rest.split('"').next()) {
             let stopped = finish(workshop.program().arg(fault));
             assert_eq!(stopped.code, Some(1), "{fault}: {}", stopped.stderr);
@@ -134,35 +140,13 @@ fn what_cannot_run_is_refused_by_name_and_line() {
     let Some(workshop) = Workshop::open() else { return };
     let messages = [("gfx942", "refused.hip"), ("sm_80", "refused.cu")].map(|(target, file)| {
         let mut cc = workshop
-            .cc(&common::root().join("tests/cc"), &format!("--offload-arch={target} {file} -o"));
+            .cc(&common::root().join(PROGRAMS), &format!("--offload-arch={target} {file} -o"));
         let refused = finish(cc.arg(workshop.path("program")));
         assert_eq!(refused.code, Some(1));
         refused.stderr
     });
     assert!(!workshop.path("program").exists());
     insta::assert_snapshot!(messages.concat());
-}
-
-#[test]
-fn wrong_use_names_the_cause() {
-    let Some(workshop) = Workshop::open() else { return };
-    fs::write(workshop.path("a.hip"), "int main() {}").unwrap();
-    for (arguments, cause) in [
-        ("a.hip", "--offload-arch=CPU"),
-        ("--offload-arch=gfx924 a.hip", "did you mean `gfx942`"),
-        ("--offload-arch=gfx942 --offload-arch=gfx950 a.hip", "one chip"),
-        ("--offload-arch=gfx942 b.hip", "cannot read b.hip"),
-        ("--offload-arch=gfx942 a.hip -I", "`-I` needs a value"),
-        ("--offload-arch=gfx942 a.hip --frobnicate", "unknown flag `--frobnicate`"),
-        ("--offload-arch=gfx942 a.hip -o ./a.hip", "would overwrite"),
-    ] {
-        let refused = finish(&mut workshop.cc(workshop.0.path(), arguments));
-        assert!(
-            refused.code == Some(2) && refused.stderr.contains(cause),
-            "{arguments}: {}",
-            refused.stderr
-        );
-    }
 }
 
 #[test]
@@ -191,6 +175,12 @@ fn files_are_compiled_apart_and_linked() {
     let ran = finish(&mut workshop.program());
     assert_eq!((ran.code, &*ran.stdout), (Some(7), "12 22 14 "));
     assert!(fs::read_to_string(workshop.path("unit.d")).unwrap().starts_with("unit.o: unit.hip"));
+    let onto_input = finish(&mut workshop.cc(workshop.0.path(), "-arch gfx942 unit.o -o unit.o"));
+    assert!(
+        onto_input.stderr.contains("would overwrite the input unit.o"),
+        "{}",
+        onto_input.stderr
+    );
     assert_eq!(
         cc("main.cpp unit.o second.o plain.c").stderr,
         "",
@@ -199,11 +189,22 @@ fn files_are_compiled_apart_and_linked() {
 }
 
 #[test]
+fn odd_file_names_stay_text() {
+    let Some(workshop) = Workshop::open() else { return };
+    let name = "a \"b\" 'c' \\00;{@d} addrspace(3) é.CU";
+    let source = "\u{feff}__global__ void\tk() {\r\n  assert(threadIdx.x); // é\r\n}\r\nint main() { k<<<1, 1>>>(); }";
+    fs::write(workshop.path(name), source).unwrap();
+    let mut cc = workshop.cc(workshop.0.path(), "-arch SM_80 -arch sm_80 -include assert.h -g");
+    finish(cc.arg(name).arg("-o").arg(workshop.path("program"))).succeeded();
+    let stopped = finish(&mut workshop.program()).stderr;
+    assert!(stopped.contains(&format!("{name}:2: assertion `threadIdx.x` failed")), "{stopped}");
+}
+
+#[test]
 fn an_op_from_a_users_spec_runs_and_its_evidence_is_told() {
     let Some(workshop) = Workshop::open() else { return };
     let arguments = "--offload-arch=gfx906 own_op.hip";
-    let mut without_spec =
-        workshop.cc(&common::root().join("tests/cc"), &format!("{arguments} -o"));
+    let mut without_spec = workshop.cc(&common::root().join(PROGRAMS), &format!("{arguments} -o"));
     let refused = finish(without_spec.arg(workshop.path("program"))).stderr;
     assert!(refused.contains("own_op.hip:5: `llvm.amdgcn.sad.u8` is not supported"), "{refused}");
 
