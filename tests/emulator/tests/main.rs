@@ -1,8 +1,11 @@
 //! The generated emulator, judged by the vectors and by the interpreter.
 
 mod agreement;
+mod c_interface;
 #[path = "../../common/mod.rs"]
 mod common;
+#[path = "../../compat/programs/emulator.rs"]
+mod compat;
 mod convert;
 mod interface;
 mod kernels;
@@ -22,11 +25,6 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| catalogue("spec"));
 fn catalogue(path: &str) -> Catalogue {
     let sources = lanespec::load::spec(&[common::root().join(path)]).expect("the spec is readable");
     check(&sources, &Selection::default()).expect("the spec has no errors")
-}
-
-/// The paths that this CPU can take.
-fn paths() -> impl Iterator<Item = Path> {
-    Path::ALL.into_iter().filter(|path| path.is_available())
 }
 
 /// Calls an op of an emulator on one of its paths, with the interpreter's arguments.
