@@ -14,8 +14,10 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
 say() { printf '\n== %s\n' "$*" >&2; }
 
 step() {
+  local start=$SECONDS
   say "$*"
   "$@"
+  echo "-- $((SECONDS - start)) s" >&2
 }
 
 skip() {
@@ -45,6 +47,7 @@ as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# Fails where there is no apt, no such package or no way to be root.
 from_apt() {
   command -v apt-get >/dev/null || return
   say "installing with apt: $*"
@@ -96,7 +99,7 @@ lint_scripts() {
     skip "linting Python" "ruff and mypy could not be installed"
   fi
   if command -v shellcheck >/dev/null || from_apt shellcheck; then
-    step shellcheck bench.sh test.sh python/test.sh .ci/run
+    step shellcheck bench.sh test.sh python/test.sh .ci/run tests/install.sh tests/compat/programs/*.sh
   else
     skip "linting the scripts" "shellcheck could not be installed"
   fi
@@ -117,21 +120,75 @@ lint_site() {
     --lib es2022,dom,dom.iterable "$site/site.js"
 }
 
-test_package() {
-  local manifest=(--manifest-path "$1/Cargo.toml")
-  step cargo fmt "${manifest[@]}" --check
-  step cargo clippy "${manifest[@]}" --all-targets -- -D warnings
-  step cargo test "${manifest[@]}" --no-fail-fast
+lint_package() {
+  step cargo fmt --manifest-path "$1/Cargo.toml" --check
+  step cargo clippy --manifest-path "$1/Cargo.toml" "${@:2}" -- -D warnings
 }
 
-lanespec() { cargo run --quiet -- "$@"; }
+# The program that `cargo test` built. `cargo run` would build it again, as its dependencies then
+# have other features.
+lanespec() { "$CARGO_TARGET_DIR/debug/lanespec" "$@"; }
+
+# Mostly runs what is built.
+test_generator() {
+  local older
+  step cargo test --no-fail-fast
+  step lanespec check
+  step lanespec fmt --check spec examples
+  step lanespec gen --check
+  step lanespec test --strict --llvm "$(llvm_prefix 22)"
+  step lanespec test --strict --llvm "$(llvm_prefix 22)" --spec examples/x86/spec
+  if older=$(llvm_prefix 19); then
+    step lanespec test --llvm "$older"
+  else
+    skip "the suite under LLVM 19" "it is not installed"
+  fi
+}
+
+# Mostly builds, often on one core, so it runs beside the above.
+test_other_packages() {
+  lint_package . --all-targets
+  lint_package generated/rust
+  lint_package examples/x86 --all-targets
+  lint_package tests/emulator --all-targets
+  step lanespec gen --emit rust --spec spec --spec bench/model.lane --only wider_mma --out target/bench/generated
+  lint_package bench --all-targets
+  step tests/install.sh
+  if python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    step python/test.sh
+  else
+    skip "the Python package" "it needs Python 3.11 or later"
+  fi
+  step cargo test --manifest-path examples/x86/Cargo.toml
+  step cargo test --manifest-path tests/emulator/Cargo.toml --no-fail-fast
+}
+
+# Starts a command, which `finish` waits for and shows the output of. It has a process group of its
+# own, so that all of it can be stopped.
+start() {
+  log=$(mktemp)
+  set -m
+  "$@" </dev/null >"$log" 2>&1 &
+  job=$!
+  set +m
+  trap 'kill -- "-$job" 2>/dev/null || true; rm -f "$log"' EXIT
+}
+
+finish() {
+  local status=0
+  wait "$job" || status=$?
+  trap - EXIT
+  cat "$log" >&2
+  rm "$log"
+  return "$status"
+}
 
 case "$*" in
   "") ;;
   --quick)
     step cargo fmt --check
-    step lanespec check
     step cargo test --test conformance -- --skip mutation
+    step lanespec check
     step cargo test --test lit text::
     say "the quick tests passed"
     exit
@@ -142,42 +199,24 @@ case "$*" in
     ;;
 esac
 
+start step cargo test --no-run
 if ! ensure_llvm 22; then
   echo "error: cannot install LLVM 22. apt has no llvm-22 for this system, or needs root;" >&2
   echo "install micromamba or conda, and this script takes it from conda-forge." >&2
   exit 1
 fi
 ensure_llvm 19 || echo "LLVM 19 could not be installed." >&2
+command -v git >/dev/null || from_apt git
 command -v chromium chromium-browser google-chrome >/dev/null || from_apt chromium ||
   echo "Chromium could not be installed." >&2
 
 lint_scripts
 lint_site
-# The wheel has a build folder of its own, so it can use the cores that the other steps leave idle.
-python_log=$(mktemp)
-nice python/test.sh >"$python_log" 2>&1 &
-python_job=$!
-trap 'kill "$python_job" 2>/dev/null || true; rm -f "$python_log"' EXIT
-test_package .
-step lanespec check
-step lanespec fmt --check spec examples
-step lanespec gen --check
-step lanespec test --strict --llvm "$(llvm_prefix 22)"
-step lanespec test --strict --llvm "$(llvm_prefix 22)" --spec examples/x86/spec
-if older=$(llvm_prefix 19); then
-  step lanespec test --llvm "$older"
-else
-  skip "the suite under LLVM 19" "it is not installed"
-fi
-for package in examples/x86 generated/rust tests/emulator; do
-  if [ -f "$package/Cargo.toml" ]; then test_package "$package"; fi
-done
-say python/test.sh
-python_status=0
-wait "$python_job" || python_status=$?
-cat "$python_log"
-[ "$python_status" = 0 ] || exit "$python_status"
-step lanespec gen --emit rust --spec spec --spec bench/model.lane --only wider_mma --out target/bench/generated
-step cargo fmt --manifest-path bench/Cargo.toml --check
-step cargo clippy --manifest-path bench/Cargo.toml -- -D warnings
+say "waiting for the build"
+finish
+
+start test_other_packages
+test_generator
+say "waiting for the other packages"
+finish
 say "all tests passed"

@@ -11,7 +11,7 @@ export PATH=$work/run/venv/bin:$PATH PIP_DISABLE_PIP_VERSION_CHECK=1
 pip install --quiet --no-compile --requirement tests/requirements.txt
 
 # The tests are small, so optimising would cost minutes and save seconds.
-export CARGO_TARGET_DIR=$work/build
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/../target}
 maturin sdist --out "$work/run"
 # New times on the files, or cargo would take them for those of the last run.
 tar -xmzf "$work"/run/lanespec-*.tar.gz -C "$work/run"
@@ -19,8 +19,10 @@ tar -xmzf "$work"/run/lanespec-*.tar.gz -C "$work/run"
 pip install --quiet --no-compile "$work"/run/lanespec-*-abi3-*.whl
 
 cargo fmt --check
-cargo clippy --no-default-features --features lanespec-emulator/sm_70 -- -D warnings
+# At the other packages' level of optimisation, what they have checked is not checked again.
+CARGO_PROFILE_DEV_OPT_LEVEL=1 \
+  cargo clippy --no-default-features --features lanespec-emulator/sm_70 -- -D warnings
 ruff check --no-cache
 ruff format --no-cache --check
 mypy --cache-dir "$work/mypy"
-pytest -p no:cacheprovider -q -rs tests "$@"
+pytest -p no:cacheprovider -q -rs -c pyproject.toml tests ../tests/compat/programs/emulator.py "$@"

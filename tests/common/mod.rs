@@ -1,20 +1,15 @@
 //! What the integration tests share.
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
-use std::io::Write;
+mod skip;
+
+pub use skip::skip;
 use std::path::{Path, PathBuf};
 
 /// The root of the checkout.
 pub fn root() -> &'static Path {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
     package.ancestors().find(|folder| folder.join("codegen").is_dir()).expect("a checkout")
-}
-
-/// Says that a test cannot run, where the harness does not hide it. Under `.ci/run` it fails.
-pub fn skip(reason: &str) {
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    assert!(std::env::var_os("LANESPEC_NO_SKIP").is_none(), "{test} may not be skipped: {reason}");
-    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").expect("standard error is open");
 }
 
 /// A path in the reference material beside the checkout, or a loud skip.

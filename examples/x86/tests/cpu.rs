@@ -1,6 +1,6 @@
 //! Holds the generated emulator against the real instructions of this CPU.
 
-#[path = "../../../tests/common/mod.rs"]
+#[path = "../../../tests/common/skip.rs"]
 mod common;
 
 #[test]
