@@ -34,13 +34,13 @@ emulator() {
     "$python" -m pip install --quiet mmasim ml_dtypes ./python
   fi
   "$lanespec" gen --emit rust --spec spec --spec bench/model.lane --out "$work/generated"
-  cargo build --release --quiet --manifest-path bench/Cargo.toml
+  cargo build --release --quiet --manifest-path bench/Cargo.toml --examples
   mapfile -t rates < <(PATH=$(dirname "$python"):$PATH TORCHDYNAMO_DISABLE=1 "$python" bench/peers.py)
   [ "${#rates[@]}" -gt 0 ] || echo "SKIPPED the peers in Python: bench/peers.py failed" >&2
   if "$python" -c 'import lanespec'; then rates+=("python=$("$python" python/bench.py)"); fi
   "$lanespec" cc --offload-arch=gfx942 -O2 examples/kernels/mfma_gemm.hip -o "$work/kernel"
   rates+=("kernel=$(RAYON_NUM_THREADS=1 "$work/kernel" 1024 | cut -d' ' -f7)")
-  target/release/lanespec-bench "${rates[@]}"
+  target/release/examples/lanespec-bench "${rates[@]}"
 }
 
 fresh_gen() { rm -rf "$work/fresh" && "$lanespec" gen --out "$work/fresh"; }
