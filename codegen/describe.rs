@@ -1,6 +1,6 @@
 //! An op in words, for `show`, the reference and the site alike.
 
-use crate::model::graph::{Function, Prim};
+use crate::model::graph::Function;
 use crate::model::{Immediate, Instance, Level, Op, Operand, Param, ParamKind, Rating, ScalarType};
 use itertools::Itertools;
 
@@ -71,11 +71,7 @@ impl Description {
 
 /// The step function of each matrix product, with the length of its blocks.
 pub fn steps(instance: &Instance) -> impl Iterator<Item = (&Function, usize)> {
-    let bodies = instance.semantics.iter().flat_map(|table| table.defined());
-    bodies.flat_map(|body| &body.graph.nodes).filter_map(|node| match &node.prim {
-        Prim::Mma(mma) => Some((&*mma.step, mma.block)),
-        _ => None,
-    })
+    instance.products().map(|mma| (&*mma.step, mma.block))
 }
 
 /// `f16[16, 16] as <16 x i16>`, with each meaning that the immediates can give it.

@@ -113,7 +113,11 @@ impl Diagnostic {
 
 /// The candidate that `wrong` is most likely a slip for.
 pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let distance = |name: &str| strsim::osa_distance(&name.to_lowercase(), &wrong.to_lowercase());
-    let (distance, name) = candidates.into_iter().map(|name| (distance(name), name)).min()?;
-    (distance <= wrong.len().div_ceil(3) && distance < wrong.len()).then_some(name)
+    let (lower, most) = (wrong.to_lowercase(), wrong.len().div_ceil(3));
+    let near = candidates.into_iter().filter(|name| name.len().abs_diff(wrong.len()) <= most);
+    // Comparing takes the product of the lengths, and so long a name is no slip.
+    let near = near.filter(|name| name.len() <= 200);
+    let distance = |name: &str| strsim::osa_distance(&name.to_lowercase(), &lower);
+    let (distance, name) = near.map(|name| (distance(name), name)).min()?;
+    (distance <= most && distance < wrong.len()).then_some(name)
 }

@@ -3,24 +3,44 @@
 
 /// Bytes in one spec file.
 pub const FILE_BYTES: u64 = 4 << 20;
-/// Brackets open at once.
+/// Words and signs in one spec file.
+pub const TOKENS: usize = 1 << 20;
+/// Brackets open at once, and ancestors of a chip.
 pub const NESTING: usize = 64;
 /// Operands and operators in one expression without brackets.
 pub const OPERATORS: usize = 256;
-/// Expressions being evaluated at once, through calls.
+/// Statements of one body, parameters of one op or function, and loops of one `for`.
+pub const STATEMENTS: usize = 1_000;
+/// Expressions inside each other, through calls, and lists inside each other.
 pub const DEPTH: usize = 2_000;
 /// Elements of a list, places of a layout, and elements of a matrix.
 pub const ELEMENTS: usize = 1 << 16;
+/// Elements of one value, with those of all the lists and records inside it.
+pub const PARTS: usize = 1 << 20;
 /// Bytes of one text.
 pub const TEXT_BYTES: usize = 1 << 16;
 /// Members of one family.
 pub const MEMBERS: usize = 10_000;
+/// Architectures and chips of one spec.
+pub const CHIPS: usize = 1_000;
 /// Bodies of one op that its immediates choose between.
 pub const VARIANTS: usize = 4_096;
 /// Evaluation steps for one item, or for one op on one target.
 pub const STEPS: u64 = 20_000_000;
-/// Bytes of stack for the thread that parses and checks.
-pub const STACK_BYTES: usize = 256 << 20;
+/// Evaluation steps for the whole spec.
+pub const ALL_STEPS: u64 = 500_000_000;
+/// Bytes of values, layouts and ops that check holds at once, by its own count.
+pub const HELD_BYTES: usize = 384 << 20;
+/// Values that one op or function computes at run time, each element of a list apart.
+pub const NODES: usize = 1 << 18;
+/// Run-time operations of which each waits for the one before, through calls.
+pub const CHAIN: usize = 1_000;
+/// Run-time operations in one call of an op.
+pub const WORK: u64 = 1 << 30;
+/// Errors after which checking stops.
+pub const ERRORS: usize = 100;
+/// Bytes of stack for parsing and checking.
+pub const STACK_BYTES: usize = 128 << 20;
 /// Lanes of a wave.
 pub const LANES: usize = 1_024;
 /// Elements that one lane holds of one operand.

@@ -70,10 +70,12 @@ pub fn text(path: &Path) -> Result<String, LoadError> {
     if bytes.len() as u64 > limits::FILE_BYTES {
         return Err(LoadError::TooLarge(path.into()));
     }
-    let text = String::from_utf8(bytes).map_err(|error| {
-        let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        LoadError::NotUtf8 { path: path.into(), line: good.split(|byte| *byte == b'\n').count() }
-    })?;
+    // UTF-16 without a byte-order mark passes for UTF-8, but for its zero bytes.
+    let is_text = |line: &[u8]| str::from_utf8(line).is_ok() && !line.contains(&0);
+    if let Some(index) = bytes.split(|byte| *byte == b'\n').position(|line| !is_text(line)) {
+        return Err(LoadError::NotUtf8 { path: path.into(), line: index + 1 });
+    }
+    let text = String::from_utf8(bytes).expect("each line is UTF-8");
     // A comment would run on over all such lines, and hide them.
     if text.lines().any(|line| line.trim_end().contains('\r')) {
         return Err(LoadError::CarriageReturns(path.into()));

@@ -2,6 +2,7 @@
 
 use include_dir::{Dir, include_dir};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 static CATALOGUE: Dir = include_dir!("$CARGO_MANIFEST_DIR/spec");
 
@@ -49,6 +50,8 @@ pub struct SourceFile {
 #[derive(Clone, Debug)]
 pub struct Sources {
     files: Vec<SourceFile>,
+    /// By file, where its lines end, once that has been asked.
+    line_ends: Vec<OnceLock<Vec<usize>>>,
 }
 
 impl SourceFile {
@@ -65,7 +68,12 @@ impl SourceFile {
 impl Sources {
     /// The catalogue that the program carries.
     pub fn built_in() -> Self {
-        Self { files: catalogue() }
+        Self::alone(catalogue())
+    }
+
+    /// Files that use nothing of the catalogue.
+    pub fn alone(files: Vec<SourceFile>) -> Self {
+        Self { line_ends: vec![OnceLock::new(); files.len()], files }
     }
 
     /// A user's files. Their names hide built-in ones.
@@ -75,14 +83,14 @@ impl Sources {
         if !library.iter().all(|built_in| files.iter().any(|own| own.text == built_in.text)) {
             files.extend(library.into_iter().map(|file| SourceFile { is_library: true, ..file }));
         }
-        Self { files }
+        Self::alone(files)
     }
 
     /// A copy in which `span` has other text.
     pub fn edited(&self, span: Span, replacement: &str) -> Self {
-        let mut copy = self.clone();
-        copy.files[span.file.0].text.replace_range(span.range(), replacement);
-        copy
+        let mut files = self.files.clone();
+        files[span.file.0].text.replace_range(span.range(), replacement);
+        Self::alone(files)
     }
 
     pub fn files(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
@@ -99,7 +107,9 @@ impl Sources {
 
     /// The line on which `span` starts, counted from 1.
     pub fn line(&self, span: Span) -> usize {
-        1 + self.file(span.file).text[..span.range().start].matches('\n').count()
+        let find = || self.file(span.file).text.match_indices('\n').map(|end| end.0).collect();
+        let ends = self.line_ends[span.file.0].get_or_init(find);
+        1 + ends.partition_point(|end| *end < span.range().start)
     }
 }
 

@@ -62,7 +62,10 @@ impl<'a> Checker<'a> {
         let (mut scope, mut found) = (scope.clone(), Vec::new());
         for statement in if has_clause(body, word) { body } else { &[] } {
             match (&statement.kind, &innermost(statement).kind) {
-                (StatementKind::Let(pattern, expr), _) => scope.bind_let(pattern, expr),
+                (StatementKind::Let(pattern, expr), _) => {
+                    self.spend(1, statement.span)?;
+                    scope.bind_let(pattern, expr);
+                }
                 (_, StatementKind::Clause(clause)) if &*clause.word.text == word => {
                     self.place(statement, &scope, &mut found)?
                 }
@@ -85,7 +88,7 @@ impl<'a> Checker<'a> {
             StatementKind::Clause(clause) => found.push((clause, scope.clone())),
             _ => {}
         }
-        super::expr::check_length(found.len(), statement.span)
+        super::budget::check_length(found.len(), statement.span)
     }
 
     /// The values of all clauses that start with `word`, with lists among them laid flat.
@@ -98,6 +101,9 @@ impl<'a> Checker<'a> {
         let mut values = Vec::new();
         for (clause, scope) in self.clauses(body, scope, word)? {
             let given = self.arguments(&clause.arguments, &scope)?;
+            let parts: usize = given.iter().map(|own| own.value.summary().parts).sum();
+            super::budget::check_length(values.len() + parts, clause.span)?;
+            self.spend(parts, clause.span)?;
             values.extend(self.unnamed(given)?.into_iter().flat_map(flat));
         }
         Ok(values)

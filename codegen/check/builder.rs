@@ -3,10 +3,12 @@
 //! A list of the first stage holds one value per element. Where neighbours are elements of one
 //! list node, a run, an operation on them is a single node, so generated code stays short.
 
-use super::value::{List, Value};
+use super::group::List;
+use super::value::Value;
 use super::{Checker, Eval, Fault};
 use crate::diagnostic::Diagnostic;
 use crate::eval::primitive;
+use crate::model::Cost;
 use crate::model::graph::{Extent, Graph, Interval, Node, NodeId, Prim, Scalar, Ty};
 use crate::source::Span;
 use itertools::Itertools;
@@ -142,7 +144,8 @@ impl Builder {
             nodes.push(node);
         }
         roots.iter_mut().for_each(|root| **root = renumbered[**root]);
-        Graph { nodes }
+        nodes.shrink_to_fit();
+        Graph { cost: Cost::of(&nodes), nodes }
     }
 }
 
@@ -171,7 +174,7 @@ impl<'a> Checker<'a> {
             .help("lists meet element by element; a single value meets every element")
             .into());
         }
-        self.spend(count, span)?;
+        self.spend(2 * count, span)?;
         let (mut results, mut parts, mut runs_allowed) =
             (Vec::with_capacity(count), args.to_vec(), true);
         while results.len() < count {
@@ -208,7 +211,13 @@ impl<'a> Checker<'a> {
             if let Prim::Const(value) = &graph[*arg].prim { Some(value) } else { None }
         };
         if let Some(values) = args.iter().map(constant).collect::<Option<Vec<_>>>() {
-            return Ok(known(primitive::apply(&prim, &values, &ty), &ty));
+            let result = primitive::apply(&prim, &values, &ty);
+            if let Scalar::Real(exact) = &result {
+                let bytes = exact.long_bytes();
+                self.budget.keep(bytes);
+                self.spend(bytes, span)?;
+            }
+            return Ok(known(result, &ty));
         }
         let extent = self.common_extent(args, span)?;
         Ok(Value::Dynamic(self.builder.add(prim, args.to_vec(), ty, extent)))

@@ -1,7 +1,8 @@
 //! The names that the language itself defines.
 
+use super::budget::{check_length, check_text};
 use super::calls::{by_position, missing_argument};
-use super::expr::{Given, check_length, check_text};
+use super::expr::Given;
 use super::value::{Class, Value};
 use super::{Checker, Eval};
 use crate::diagnostic::Diagnostic;
@@ -136,11 +137,10 @@ impl Checker<'_> {
         }
         let args = slots[..builtin.required].iter().flatten().cloned().collect_vec();
         let (first, optional) = (&args[0], &slots[builtin.required..]);
-        let evidence = |own: &Self, level| {
-            Ok(Value::Evidence(Rc::new(Evidence {
-                level,
-                source: own.text(&first.value, first.span)?,
-            })))
+        let evidence = |own: &mut Self, level| {
+            let source = own.text(&first.value, first.span)?;
+            own.budget.keep(source.len().saturating_sub(1_024));
+            Ok(Value::Evidence(Rc::new(Evidence { level, source })))
         };
         match builtin.name {
             "hardware" => evidence(self, Level::Hardware),
@@ -240,8 +240,16 @@ impl Checker<'_> {
     fn reduce(&mut self, name: &str, Given { value, span, .. }: &Given) -> Eval<Value> {
         let (items, span) = (self.list(value, *span)?, *span);
         self.spend(items.len(), span)?;
-        let mut parts = Vec::new();
-        for run in self.builder.runs(&items) {
+        let (mut runs, mut parts) = (self.builder.runs(&items), Vec::new());
+        // Joining very many one by one would make too long a chain.
+        if runs.len() > 64
+            && value.dynamic_part().is_some()
+            && !self.builder.holds_matrices
+            && items.iter().all(Value::is_scalar)
+        {
+            runs = vec![Value::Dynamic(self.list_node(&items, span)?)];
+        }
+        for run in runs {
             let run = if name == "count" { self.call_code(run, span)? } else { run };
             parts.push(self.reduce_run(name, run, span)?);
         }
@@ -360,6 +368,8 @@ impl Checker<'_> {
                 joined
             }
         };
-        Ok(Value::text(&edited))
+        self.spend(args[0].value.summary().parts + args[0].value.own_bytes() / 16, span)?;
+        check_text(edited.len(), span)?;
+        self.made_text(&edited, span)
     }
 }

@@ -20,6 +20,9 @@ use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+/// Roughly what the memo takes for one use of a function, less its arguments and its graph.
+const MEMO_BYTES: usize = 256;
+
 /// What one use of a function fixes about one argument.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Fixed {
@@ -154,6 +157,8 @@ impl<'a> Checker<'a> {
     ) -> Eval<Value> {
         let (mut fixed, mut nodes) = (Vec::new(), Vec::new());
         for argument in given {
+            // Finding the call in the memo compares its arguments.
+            self.spend(argument.value.summary().parts / 16, span)?;
             match self.as_input(argument)? {
                 Some(node) => {
                     let extent = if let Value::List(items) = &argument.value {
@@ -213,21 +218,7 @@ impl<'a> Checker<'a> {
         spans: &[Span],
         span: Span,
     ) -> Eval<Outcome> {
-        let belongs_to_caller = |value: &Value| {
-            value
-                .find(&|part| {
-                    matches!(
-                        part,
-                        Value::Dynamic(_)
-                            | Value::Choice(..)
-                            | Value::Pointer(..)
-                            | Value::Operand(_)
-                            | Value::Ir(_)
-                    )
-                    .then_some(())
-                })
-                .is_some()
-        };
+        let belongs_to_caller = |value: &Value| value.summary().is_local;
         if self.items.functions[closure.function].sees_target
             || self.pattern.is_active()
             || closure.settings.iter().flatten().any(belongs_to_caller)
@@ -258,6 +249,10 @@ impl<'a> Checker<'a> {
                 Err(Fault::NotStatic(_, error)) => return Err(error.into()),
                 Err(fault) => return Err(fault),
             };
+            if let Outcome::Function(function) = &outcome {
+                self.budget.keep_graph(&function.graph);
+            }
+            self.budget.keep(MEMO_BYTES + size_of_val(&key.1[..]));
             self.calls.0.insert(key.clone(), (outcome, evidence));
         }
         let (outcome, evidence) = &self.calls.0[&key];
@@ -413,6 +408,7 @@ impl<'a> Checker<'a> {
         };
         match &value {
             Value::List(items) if items.len() == count => {
+                self.spend(count, span)?;
                 let items = items.iter().map(|item| self.conform(item.clone(), &element, span));
                 Ok(Value::list(items.collect::<Eval<Vec<_>>>()?))
             }

@@ -101,14 +101,18 @@ impl<'a> Checker<'a> {
                 .into());
         };
         let expected = self.elements(out, &element, count)?;
-        Ok(Example { span, text: self.quote(span), setting, arguments, expected })
+        let text = self.quote(span);
+        let values: usize = given.iter().map(|own| own.value.summary().parts).sum();
+        self.budget.keep(size_of::<Example>() + text.len() + 8 * values + 32 * arguments.len());
+        self.spend(values, span)?;
+        Ok(Example { span, text, setting, arguments, expected })
     }
 
     fn elements(&mut self, given: &Given, element: &ScalarType, most: usize) -> Eval<Elements> {
         let bits = |own: &mut Self, value: &Value| match own.fit(value, element, given.span)? {
             Value::Float(_, bits) => Ok(bits),
             Value::Bool(value) => Ok(value.into()),
-            other => Ok(own.int(&other, given.span)? as u64 & (u64::MAX >> (64 - element.bits()))),
+            other => Ok(own.int(&other, given.span)? as u64 & element.mask()),
         };
         match &given.value {
             Value::List(items) if (1..=most).contains(&items.len()) => Ok(Elements::Leading(
@@ -234,7 +238,7 @@ fn outcome(
                 .get(index)
                 .cloned()
                 .map_or_else(|| evaluation.element(node, index), Ok)?;
-            Ok((index, found.to_bits() & (u64::MAX >> (64 - form.element.bits())), wanted))
+            Ok((index, found.to_bits() & form.element.mask(), wanted))
         });
         return Ok((form.element.clone(), compared.collect::<Result<_, _>>()?));
     }

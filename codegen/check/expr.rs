@@ -1,14 +1,17 @@
 //! Evaluates expressions.
 
+use super::budget::{check_length, check_text};
+use super::group::List;
 use super::scope::{Binding, Scope};
-use super::value::{List, Value};
+use super::value::Value;
 use super::{Checker, Eval, Fault};
 use crate::diagnostic::Diagnostic;
-use crate::limits;
+
 use crate::model::Piece;
 use crate::model::graph::Prim;
 use crate::source::Span;
 use crate::syntax::ast::{Argument, Binary, Expr, ExprKind, Loop, Name, Part, Template};
+use rustc_hash::FxBuildHasher;
 use std::rc::Rc;
 
 /// An evaluated argument.
@@ -30,32 +33,7 @@ type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Checker<'a>, &Scope<'a>) -> Eval<()>
 
 impl<'a> Checker<'a> {
     pub fn expr(&mut self, expr: &'a Expr, scope: &Scope<'a>) -> Eval<Value> {
-        self.spend(1, expr.span)?;
-        if self.depth >= limits::DEPTH {
-            return Err(Diagnostic::new(
-                expr.span,
-                format!("evaluation nests more than {} deep", limits::DEPTH),
-            )
-            .help("a recursion must end on a condition that does not depend on an operand")
-            .into());
-        }
-        self.depth += 1;
-        let value = self.evaluate(expr, scope);
-        self.depth -= 1;
-        value
-    }
-
-    pub fn spend(&mut self, steps: usize, span: Span) -> Eval<()> {
-        self.steps += steps as u64;
-        if self.steps > limits::STEPS {
-            return Err(Diagnostic::new(
-                span,
-                format!("evaluation takes more than {} steps", limits::STEPS),
-            )
-            .help("shorten the lists or the recursion")
-            .into());
-        }
-        Ok(())
+        self.within_limits(expr.span, |own| own.evaluate(expr, scope))
     }
 
     fn evaluate(&mut self, expr: &'a Expr, scope: &Scope<'a>) -> Eval<Value> {
@@ -150,6 +128,7 @@ impl<'a> Checker<'a> {
         scope: &Scope<'a>,
         given: &mut Vec<Given>,
     ) -> Eval<()> {
+        let before = given.len();
         let span = match argument {
             Argument::Repeat(loops, inner) => {
                 return self
@@ -178,6 +157,8 @@ impl<'a> Checker<'a> {
                 expr.span
             }
         };
+        // An argument takes several times the room of its value.
+        self.spend(3 * (given.len() - before), span)?;
         check_length(given.len(), span)
     }
 
@@ -224,7 +205,7 @@ impl<'a> Checker<'a> {
         if given.iter().all(|item| item.name.is_none()) {
             return Ok(Value::list(given.into_iter().map(|item| item.value)));
         }
-        let mut fields: Vec<(Rc<str>, Value)> = Vec::new();
+        let mut fields = indexmap::IndexMap::<Rc<str>, Value, FxBuildHasher>::default();
         for item in given {
             let written = self.sources.text(item.span);
             let name = item
@@ -234,12 +215,9 @@ impl<'a> Checker<'a> {
             let name = name.ok_or_else(|| {
                 Diagnostic::new(item.span, "this field has no name").help("write `name: value`")
             })?;
-            match fields.iter_mut().find(|field| field.0 == name) {
-                Some(field) => field.1 = item.value,
-                None => fields.push((name, item.value)),
-            }
+            fields.insert(name, item.value);
         }
-        Ok(Value::Record(fields.into()))
+        Ok(Value::Record(fields.into_iter().collect()))
     }
 
     pub fn template(&mut self, template: &'a Template, scope: &Scope<'a>) -> Eval<Value> {
@@ -264,8 +242,11 @@ impl<'a> Checker<'a> {
             check_text(text.len().max(pieces.len()), template.span)?;
         }
         if pieces.is_empty() {
-            return Ok(Value::text(&text));
+            return self.made_text(&text, template.span);
         }
+        let length = |piece: &Piece| if let Piece::Text(text) = piece { text.len() } else { 1 };
+        check_text(pieces.iter().map(length).sum(), template.span)?;
+        self.spend(8 * pieces.len(), template.span)?;
         pieces.push(Piece::Text(text));
         pieces.retain(|piece| *piece != Piece::Text(String::new()));
         Ok(Value::Pieces(pieces.into()))
@@ -333,6 +314,7 @@ impl<'a> Checker<'a> {
                 error.help("positions count from 0; `%` keeps one within the list"),
             ));
         }
+        self.spend(items.len(), span)?;
         if items.iter().all(Value::is_scalar) {
             return self.pick_scalar(items, node, span);
         }
@@ -348,7 +330,7 @@ impl<'a> Checker<'a> {
             Value::Choice(node, items) => {
                 let fields =
                     items.iter().map(|item| self.field(item, name)).collect::<Eval<_>>()?;
-                return self.pick(&List(fields), &Value::Dynamic(*node), name.span);
+                return self.pick(&fields, &Value::Dynamic(*node), name.span);
             }
             _ => {
                 let properties = self.properties(base);
@@ -388,28 +370,4 @@ impl<'a> Checker<'a> {
 /// The hidden local that holds an immediate's code.
 pub fn code_name(name: &str) -> Rc<str> {
     format!("code of {name}").into()
-}
-
-pub fn check_length(length: usize, span: Span) -> Eval<()> {
-    if length > limits::ELEMENTS {
-        return Err(Diagnostic::new(
-            span,
-            format!("this has more than {} elements", limits::ELEMENTS),
-        )
-        .help("use a shorter list or a smaller matrix")
-        .into());
-    }
-    Ok(())
-}
-
-pub fn check_text(bytes: usize, span: Span) -> Eval<()> {
-    if bytes > limits::TEXT_BYTES {
-        return Err(Diagnostic::new(
-            span,
-            format!("this text is longer than {} bytes", limits::TEXT_BYTES),
-        )
-        .help("use shorter text")
-        .into());
-    }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 //! Invariant: every member keeps its family's span and its own bindings, so a later error can say
 //! which member went wrong.
 
+use super::budget::too_large;
 use super::scope::{Scope, Sight, Thunk};
 use super::value::Value;
 use super::{Checker, Eval};
@@ -17,6 +18,9 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::rc::Rc;
 use std::sync::Arc;
+
+/// Roughly what a member of a family takes once it is checked, less its graphs and layouts.
+const MEMBER_BYTES: usize = 2_048;
 
 #[derive(Default)]
 pub struct Items<'a> {
@@ -53,6 +57,12 @@ pub enum FormatState {
     Pending,
     Running,
     Done(Arc<FloatType>),
+}
+
+impl FormatState {
+    pub fn done(&self) -> Option<&Arc<FloatType>> {
+        if let Self::Done(float) = self { Some(float) } else { None }
+    }
 }
 
 /// One member of what may be a family.
@@ -143,12 +153,13 @@ impl<'a> Checker<'a> {
                 self.repeat(loops, &family.scope, &mut |checker, scope| {
                     *members += 1;
                     if *members > limits::MEMBERS {
-                        return Err(Diagnostic::new(
+                        let message =
+                            format!("this family has more than {} members", limits::MEMBERS);
+                        return Err(too_large(
                             item.span,
-                            format!("this family has more than {} members", limits::MEMBERS),
-                        )
-                        .help("make some of its variables immediates")
-                        .into());
+                            message,
+                            "make some of its variables immediates",
+                        ));
                     }
                     let mut member = Family { scope: scope.clone(), ..family.clone() };
                     for name in loops.iter().flat_map(|one| one.pattern.names()) {
@@ -157,6 +168,11 @@ impl<'a> Checker<'a> {
                             checker.lookup_as_spelt(name, scope)?.to_string(),
                         ));
                     }
+                    let bindings =
+                        member.bindings.iter().map(|(name, value)| 128 + name.len() + value.len());
+                    checker
+                        .budget
+                        .keep(MEMBER_BYTES + member.doc.len() + 2 * bindings.sum::<usize>());
                     checker.expand(inner, member, members)
                 })
             }
@@ -171,6 +187,10 @@ impl<'a> Checker<'a> {
                 let global = if syntax.kind == BlockKind::Format {
                     self.items.formats.push((declaration, FormatState::Pending));
                     Global::Format(self.items.formats.len() - 1)
+                } else if self.items.chips.len() == limits::CHIPS {
+                    let message = format!("the spec has more than {} chips", limits::CHIPS);
+                    self.budget.is_spent = true;
+                    return Err(too_large(syntax.name.span, message, "split the spec"));
                 } else {
                     self.items.chips.push(declaration);
                     self.collect_target_names(syntax)?;

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+const PLACE_BYTES: usize = 16;
 const FIELDS: [&str; 6] = ["lane", "slot", "block", "row", "col", "first_copy"];
 
 #[derive(Default)]
@@ -24,6 +25,7 @@ impl Checker<'_> {
     pub fn row_major(&mut self, shape: Shape) -> Arc<Layout> {
         let layout = self.layouts.by_formula.entry((None, shape)).or_insert_with(|| {
             let entries = (0..shape.elements() as u32).map(|slot| (slot, Place { lane: 0, slot }));
+            self.budget.keep(shape.elements() * PLACE_BYTES);
             Arc::new(Layout::new(shape, entries.collect(), false).expect("every element is listed"))
         });
         layout.clone()
@@ -46,7 +48,10 @@ impl Checker<'_> {
             None => {
                 let fresh = Arc::new(self.layout(formula, shape, right)?);
                 let layout = self.layouts.distinct.get(&fresh).cloned().unwrap_or(fresh);
-                self.layouts.distinct.insert(layout.clone());
+                self.spend(formula.summary().parts, right)?;
+                if self.layouts.distinct.insert(layout.clone()) {
+                    self.budget.keep(layout.entries().count() * PLACE_BYTES);
+                }
                 self.layouts.by_formula.insert(key, layout.clone());
                 layout
             }

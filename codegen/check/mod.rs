@@ -7,6 +7,7 @@
 //! Promise: one run finds every error, and a mistake that a family shares is reported once.
 
 mod body;
+mod budget;
 mod builder;
 mod builtins;
 mod calls;
@@ -14,10 +15,12 @@ mod example;
 mod expr;
 mod fields;
 mod format;
+mod group;
 mod harness;
 mod items;
 mod layout;
 mod matrix;
+mod mistakes;
 mod op;
 mod operators;
 mod pattern;
@@ -39,11 +42,10 @@ use crate::model::{Catalogue, Evidence};
 use crate::source::{Sources, Span};
 use crate::syntax::{self, Tree};
 use globset::GlobSet;
-use indexmap::IndexMap;
+
 use items::{Family, Global};
 use itertools::Itertools;
 use std::rc::Rc;
-use value::Value;
 
 /// Which ops to check. The rest are not looked at, which is what makes one op quick to start.
 #[derive(Clone, Debug, Default)]
@@ -78,27 +80,22 @@ pub fn clause_words() -> impl Iterator<Item = &'static str> {
     op::CLAUSES.iter().chain(format::CLAUSES.iter()).chain(target::CLAUSES).copied().unique()
 }
 
-fn with_checker<T: Send>(
+fn with_checker<T>(
     sources: &Sources,
-    work: impl Send + FnOnce(&mut Checker) -> T,
+    work: impl FnOnce(&mut Checker) -> T,
 ) -> Result<T, Vec<Diagnostic>> {
     let (result, errors) = with_errors(sources, work);
     if errors.is_empty() { Ok(result) } else { Err(errors) }
 }
 
-fn with_errors<T: Send>(
-    sources: &Sources,
-    work: impl Send + FnOnce(&mut Checker) -> T,
-) -> (T, Vec<Diagnostic>) {
+fn with_errors<T>(sources: &Sources, work: impl FnOnce(&mut Checker) -> T) -> (T, Vec<Diagnostic>) {
     syntax::on_deep_stack(|| {
         let trees: Vec<Tree> =
             sources.files().map(|(id, file)| syntax::parse(id, &file.text)).collect();
         let mut checker = Checker::new(sources);
         checker.collect(&trees);
         let result = work(&mut checker);
-        let unparsed = trees.iter().flat_map(|tree| tree.errors.iter().cloned());
-        let errors = unparsed.chain(checker.mistakes.into_values().map(Mistake::into_diagnostic));
-        (result, errors.sorted_by_key(|error| error.span).collect())
+        (result, checker.mistakes.into_diagnostics(&trees))
     })
 }
 
@@ -124,28 +121,10 @@ impl From<Diagnostic> for Fault {
     }
 }
 
-/// An error, with the members of a family that have it.
-struct Mistake {
-    error: Diagnostic,
-    first_member: String,
-    members: Vec<(Span, Vec<(String, String)>)>,
-}
-
-impl Mistake {
-    fn into_diagnostic(self) -> Diagnostic {
-        match self.members.iter().unique().count() - 1 {
-            _ if self.first_member.is_empty() => self.error,
-            0 => self.error.note(self.first_member),
-            1 => self.error.note(format!("{}, and in 1 more member", self.first_member)),
-            more => self.error.note(format!("{}, and in {more} more members", self.first_member)),
-        }
-    }
-}
-
 struct Checker<'a> {
     sources: &'a Sources,
     items: items::Items<'a>,
-    mistakes: IndexMap<Span, Mistake>,
+    mistakes: mistakes::Mistakes,
     /// The graph being built.
     builder: builder::Builder,
     /// What the evaluation under way has cited.
@@ -157,8 +136,7 @@ struct Checker<'a> {
     pattern: pattern::PatternState,
     /// For an editor, what each use of a name has stood for.
     seen: Option<rustc_hash::FxHashMap<Span, Seen>>,
-    steps: u64,
-    depth: usize,
+    budget: budget::Budget,
 }
 
 impl<'a> Checker<'a> {
@@ -175,8 +153,7 @@ impl<'a> Checker<'a> {
             sparse_rows: Default::default(),
             pattern: Default::default(),
             seen: None,
-            steps: 0,
-            depth: 0,
+            budget: Default::default(),
         }
     }
 
@@ -208,6 +185,9 @@ impl<'a> Checker<'a> {
         for op in self.select(selection) {
             catalogue.ops.extend(self.op(&op, selection));
         }
+        // An op can reach a built-in format whose name the spec has taken for something else.
+        let evaluated = self.items.formats.iter().filter_map(|own| own.1.done());
+        catalogue.formats = catalogue.formats.iter().chain(evaluated).unique().cloned().collect();
         if selection.run_examples {
             self.run_examples(&catalogue);
         }
@@ -215,57 +195,6 @@ impl<'a> Checker<'a> {
             self.check_unevaluated();
         }
         catalogue
-    }
-
-    /// Evaluates one thing with a fresh budget of steps, and records its error if it has one.
-    fn attempt<T>(
-        &mut self,
-        family: &Family,
-        target: Option<&str>,
-        work: impl FnOnce(&mut Self) -> Eval<T>,
-    ) -> Option<T> {
-        self.steps = 0;
-        work(self).map_err(|fault| self.report(family, target, fault)).ok()
-    }
-
-    fn report(&mut self, family: &Family, target: Option<&str>, fault: Fault) {
-        let error = match fault {
-            Fault::Error(error) | Fault::NotStatic(_, error) => error,
-            Fault::Reported => return,
-            Fault::NeedsImmediates(_) | Fault::NeedsElements => {
-                Diagnostic::new(family.span, "a clause here cannot depend on an immediate")
-                    .help("use a variable of the family instead")
-            }
-        };
-        let bindings =
-            family.bindings.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
-        let with = (!bindings.is_empty()).then(|| format!("with {bindings}"));
-        let first_member =
-            with.into_iter().chain(target.map(|name| format!("on {name}"))).join(" ");
-        let mistake = self.mistakes.entry(error.span).or_insert(Mistake {
-            error,
-            first_member,
-            members: vec![],
-        });
-        mistake.members.push((family.span, family.bindings.clone()));
-    }
-
-    /// The fault for a value of the wrong kind.
-    fn expected(&self, wanted: &str, found: &Value, span: Span) -> Fault {
-        let kind = match found {
-            Value::Dynamic(node) => self.builder.describe(*node),
-            other => other.kind(),
-        };
-        let error = Diagnostic::new(span, format!("expected {wanted}, found {kind}"));
-        match found.dynamic_part() {
-            Some(node) => Fault::NotStatic(
-                node,
-                error.help(format!(
-                    "write {wanted} here; only immediates can decide a type, a length or a name"
-                )),
-            ),
-            None => error.help(format!("write {wanted} here")).into(),
-        }
     }
 }
 

@@ -36,6 +36,9 @@ pub const CLAUSES: &[&str] = &[
     "probe",
 ];
 
+/// Roughly what a parameter takes, once by itself and once in the spellings of each case.
+const PART_BYTES: usize = 256;
+
 pub type Member<'a> = Declaration<'a, ast::Op>;
 
 /// One member on one target.
@@ -211,15 +214,13 @@ impl<'a> Checker<'a> {
         if instance.semantics.is_some() {
             instance.evidence = rating(&evidence);
         }
-        let is_dealt = instance
-            .params
-            .iter()
-            .filter_map(Param::register)
-            .chain(&instance.result)
-            .any(|own| own.lanes > 1);
+        let is_dealt = instance.operands().any(|own| own.lanes > 1);
         instance.layout_evidence =
             if is_dealt { rating(&layout_evidence) } else { instance.evidence.clone() };
         self.evidence.clear();
+        let parts = instance.params.len() * (1 + instance.spelling.cases.len());
+        self.budget
+            .keep(size_of::<Instance>() + instance.semantics_text.len() + parts * PART_BYTES);
         Some(instance)
     }
 

@@ -1,7 +1,8 @@
 //! The operators, and the conversions that make their operands agree.
 
-use super::expr::check_length;
-use super::value::{List, Value};
+use super::budget::check_length;
+use super::group::List;
+use super::value::Value;
 use super::{Checker, Eval, Fault};
 use crate::diagnostic::Diagnostic;
 use crate::model::FloatType;
@@ -31,6 +32,7 @@ impl Checker<'_> {
             Binary::As => self.cast(x, left, &y, right),
             Binary::In if matches!(x, Value::Declared(_)) => self.deal(&x, left, &y, right),
             Binary::In => {
+                self.spend(y.summary().parts, span)?;
                 self.list(&y, right)?.iter().try_fold(Value::Bool(false), |found, item| {
                     let same = self.scalar_binary(Binary::Equal, (&x, left), (item, right))?;
                     self.scalar_binary(Binary::Or, (&found, span), (&same, span))
@@ -116,7 +118,7 @@ impl Checker<'_> {
             (Value::Choice(node, items), other) | (other, Value::Choice(node, items)) => {
                 let each =
                     items.iter().map(|item| self.equal(item, other, span)).collect::<Eval<_>>()?;
-                self.pick_scalar(&List(each), *node, span)
+                self.pick_scalar(&each, *node, span)
             }
             _ if self.ty(x) == Some(Ty::Bool) => {
                 let nodes = [self.boolean(x, span)?, self.boolean(y, span)?];
@@ -126,7 +128,7 @@ impl Checker<'_> {
             _ if x.dynamic_part().or(y.dynamic_part()).is_some() => {
                 Err(self.expected("numbers to compare", x, span))
             }
-            _ => Ok(Value::Bool(x == y)),
+            _ => self.spend(x.summary().parts, span).map(|()| Value::Bool(x == y)),
         }
     }
 

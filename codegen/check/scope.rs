@@ -214,10 +214,10 @@ impl<'a> Checker<'a> {
 
     /// Fills in the names that a family or a file's `let` left to the target.
     fn resolve_late(&mut self, value: Value, span: Span, scope: &Scope<'a>) -> Eval<Value> {
-        let is_late = |part: &Value| matches!(part, Value::Late(_)).then_some(());
-        if !matches!(scope.sight, Sight::Of(_)) || value.find(&is_late).is_none() {
+        if !matches!(scope.sight, Sight::Of(_)) || !value.summary().is_late {
             return Ok(value);
         }
+        self.spend(value.summary().parts, span)?;
         let mut resolve = |part: &Value| self.resolve_late(part.clone(), span, scope);
         Ok(match &value {
             Value::List(items) => Value::list(items.iter().map(resolve).collect::<Eval<Vec<_>>>()?),

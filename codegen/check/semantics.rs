@@ -2,6 +2,7 @@
 //! the immediates that needs its own.
 
 use super::body::has_clause;
+use super::budget::check_cost;
 use super::builder::Builder;
 use super::expr::code_name;
 use super::op::OpSite;
@@ -31,9 +32,7 @@ impl<'a> Checker<'a> {
         if !CLAUSES.iter().any(|word| has_clause(&site.syntax.body, word)) {
             return Ok(None);
         }
-        let operands =
-            instance.params.iter().filter_map(|param| param.register()).chain(&instance.result);
-        let retyped = operands.filter(|operand| changes_type(operand));
+        let retyped = instance.operands().filter(|operand| changes_type(operand));
         let selected =
             retyped.flat_map(|operand| operand.forms.selectors.iter().map(|own| own.0)).collect();
         let table = self.tabulate(site, selected, site.syntax.name.span, &mut |own, codes| {
@@ -131,6 +130,8 @@ impl<'a> Checker<'a> {
             .chain(written)
             .collect_vec();
         let graph = std::mem::take(&mut self.builder).finish(&mut roots);
+        self.budget.keep_graph(&graph);
+        check_cost(&graph, site.syntax.name.span)?;
         let leaves_wave = |lane: &NodeId| !matches!(graph[*lane].ty, Ty::Int(own) if own.within(Interval { lo: 0, hi: site.lanes as i128 - 1 }));
         if graph.nodes.iter().any(|node| {
             matches!(node.prim, Prim::Load(_)) && node.args.get(1).is_some_and(leaves_wave)
@@ -184,6 +185,7 @@ impl<'a> Checker<'a> {
                         (&form.element).into(),
                         extent,
                     );
+                    self.spend(self.builder.graph[node].length(), name.span)?;
                     self.builder.spread(node)
                 }
                 (ParamKind::Immediate(immediate), _, Some(choices)) if codes[index].is_none() => {

@@ -1,11 +1,13 @@
 //! An op's parameters and result, and the tables of what differs with its immediates.
 
 use super::body::Placed;
+use super::budget::too_large;
 use super::expr::code_name;
+use super::group::List;
 use super::items::twice;
 use super::op::OpSite;
 use super::scope::{Binding, Scope, Thunk};
-use super::value::{Declared, List, Value};
+use super::value::{Declared, Value};
 use super::{Checker, Eval, Fault};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
@@ -128,7 +130,7 @@ impl<'a> Checker<'a> {
             }
             _ => match self.expr(listed, scope)? {
                 Value::Type(ty) if *ty == Type::Scalar(ScalarType::Bool) => {
-                    (0..2, Some(List([false, true].map(Value::Bool).into())), ScalarType::Bool)
+                    (0..2, Some(List::from_iter([false, true].map(Value::Bool))), ScalarType::Bool)
                 }
                 Value::Type(ty) if let Type::Scalar(ScalarType::Int(int)) = *ty => {
                     (int.min()..(int.max() + 1).min(i64::MAX.into()), None, ScalarType::Int(int))
@@ -155,10 +157,11 @@ impl<'a> Checker<'a> {
                 .into());
         }
         let label = |value: &Value| match value {
-            Value::Record(fields) => fields[0].1.to_string(),
+            Value::Record(fields) if let Some((_, first)) = fields.first() => first.to_string(),
             other => other.to_string(),
         };
-        let labels = values.iter().flat_map(|values| values.iter()).map(label).collect();
+        let labels = values.iter().flatten().map(label).collect_vec();
+        self.budget.keep(labels.iter().map(|label| size_of::<String>() + label.len()).sum());
         let range = range.start as i64..range.end as i64;
         Ok(Choices { immediate: Immediate { range, carrier, labels, in_register: false }, values })
     }
@@ -179,9 +182,13 @@ impl<'a> Checker<'a> {
                 .iter()
                 .fold(1_u64, |count, own| count.saturating_mul(own.1.end.abs_diff(own.1.start)));
             if count > limits::VARIANTS as u64 {
-                return Err(Diagnostic::new(span, format!("this differs for more than {} settings of the immediates", limits::VARIANTS))
-                    .help("let an immediate be a number in the computation, rather than pick a type, a layout or a name")
-                    .into());
+                let most = limits::VARIANTS;
+                return Err(too_large(
+                    span,
+                    format!("this differs for more than {most} settings of the immediates"),
+                    "let an immediate be a number in the computation, rather than pick a type, a \
+                     layout or a name",
+                ));
             }
             let (mut table, mut codes) = (Table { selectors, entries: Vec::new() }, site.unfixed());
             for index in 0..count as usize {
@@ -206,6 +213,7 @@ impl<'a> Checker<'a> {
                 .help("loosen an `assume`, or take this target out of `on`")
                 .into());
             }
+            self.budget.keep(size_of_val(&table.entries[..]));
             return Ok(table);
         }
     }
@@ -256,12 +264,7 @@ impl<'a> Checker<'a> {
 
     /// Source text on one line.
     pub fn quote(&self, span: Span) -> String {
-        self.sources
-            .text(span)
-            .lines()
-            .map(|line| line.split("//").next().unwrap_or(line))
-            .flat_map(str::split_whitespace)
-            .join(" ")
+        crate::syntax::without_comments(self.sources.text(span)).split_whitespace().join(" ")
     }
 
     /// A parameter that is no immediate, or the result.

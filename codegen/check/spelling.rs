@@ -208,7 +208,7 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        Ok(Value::Applied(Rc::new((name, values))))
+        Ok(Value::Applied(Rc::new((name, values.into_iter().collect()))))
     }
 
     /// `ref(x, T)`, `register(x, classes)` and `constant(value, T)`
@@ -389,7 +389,7 @@ fn operand_scope<'a>(site: &OpSite<'a>, instance: &Instance, codes: &Codes) -> S
 /// A spelling's name, and its arguments if it lists them.
 fn head(value: &Value) -> (Value, Option<Vec<Value>>) {
     match value {
-        Value::Applied(applied) => (applied.0.clone(), Some(applied.1.clone())),
+        Value::Applied(applied) => (applied.0.clone(), Some(applied.1.to_vec())),
         name => (name.clone(), None),
     }
 }

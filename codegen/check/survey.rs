@@ -4,7 +4,7 @@
 use super::body::{has_clause, strays};
 use super::scope::{Binding, Scope, Sight};
 use super::value::Value;
-use super::{Checker, Family, Selection, builtins};
+use super::{Checker, Selection, builtins};
 use crate::diagnostic::Diagnostic;
 use crate::model::Catalogue;
 use crate::source::{Sources, Span};
@@ -96,22 +96,21 @@ impl Checker<'_> {
     pub fn check_unevaluated(&mut self) {
         let files = self.items.trees.iter().zip(self.sources.files());
         for (tree, _) in files.filter(|(_, (_, file))| !file.is_library) {
-            let errors = self.unknown_names(tree).into_iter().chain(broken_functions(tree));
-            for error in errors {
-                if !self.mistakes.contains_key(&error.span) {
-                    self.report(&Family::alone(error.span), None, error.into());
-                }
-            }
+            self.report_unknown_names(tree);
+            broken_functions(tree).into_iter().for_each(|error| self.report_once(error));
         }
     }
 
-    fn unknown_names(&self, tree: &Tree) -> Vec<Diagnostic> {
-        let (names, mut errors) = (Names::of(tree), Vec::new());
+    fn report_unknown_names(&mut self, tree: &Tree) {
+        let names = Names::of(tree);
         for used in &names.uses {
             let (Meaning::Outer { sees_target }, text) = (used.meaning, &*used.name) else {
                 continue;
             };
-            if [false, true].into_iter().any(|library| self.items.global(text, library).is_some())
+            if self.mistakes.is_full
+                || [false, true]
+                    .into_iter()
+                    .any(|library| self.items.global(text, library).is_some())
                 || sees_target && self.items.target_names.contains(text)
                 || builtins::named(text).is_some()
             {
@@ -124,10 +123,9 @@ impl Checker<'_> {
             if let super::Fault::Error(error) =
                 self.unknown(&Name { text: text.into(), span: used.span }, &scope)
             {
-                errors.push(error);
+                self.report_once(error);
             }
         }
-        errors
     }
 }
 

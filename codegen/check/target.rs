@@ -3,6 +3,7 @@
 //! A chip sees its ancestors' names. The nearest wins, even inside what is inherited.
 
 use super::body::{has_clause, strays};
+use super::budget::too_large;
 use super::expr::Given;
 use super::fields::Fields;
 use super::items::FunctionItem;
@@ -88,6 +89,14 @@ impl<'a> Checker<'a> {
             match self.lookup(parent, &Scope::new(Sight::Hidden))? {
                 Value::Chip(parent_chip, _) if line.contains(&parent_chip) => {
                     return Err(circular(parent));
+                }
+                Value::Chip(..) if line.len() > limits::NESTING => {
+                    let message = format!("a chip has more than {} ancestors", limits::NESTING);
+                    return Err(too_large(
+                        parent.span,
+                        message,
+                        "name an earlier one as its parent",
+                    ));
                 }
                 Value::Chip(parent, _) => line.insert(0, parent),
                 other => return Err(self.expected("an `arch` or a `target`", &other, parent.span)),

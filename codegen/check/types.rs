@@ -1,6 +1,6 @@
 //! Types as values: vectors, arrays, matrices, `as`, and fitting a value to a type.
 
-use super::expr::check_length;
+use super::budget::check_length;
 use super::scope::Scope;
 use super::value::{Declared, Value};
 use super::{Checker, Eval};

@@ -1,6 +1,7 @@
 //! The values of the first stage. Some are known now; a `Dynamic` stands for one known at run time.
 
 use super::builtins::Builtin;
+use super::group::{List, Record, Summary};
 use crate::model::graph::NodeId;
 use crate::model::{Evidence, FloatType, Form, Piece, ScalarType, Type, Use};
 use crate::number::Exact;
@@ -22,7 +23,7 @@ pub enum Value {
     Choice(NodeId, List),
     Text(Rc<str>),
     List(List),
-    Record(Rc<[(Rc<str>, Value)]>),
+    Record(Record),
     Type(Rc<Type>),
     /// The type of an operand that says more than its carrier does.
     Declared(Rc<Declared>),
@@ -43,7 +44,7 @@ pub enum Value {
     /// Text with operands in it.
     Pieces(Rc<[Piece]>),
     /// Text with a list of arguments, as in `"name"(a, b)`.
-    Applied(Rc<(Value, Vec<Value>)>),
+    Applied(Rc<(Value, List)>),
     /// A constant that an intrinsic takes.
     Constant(ScalarType, i64),
     /// A step of the pattern being built.
@@ -54,17 +55,13 @@ pub enum Value {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Real(pub Rc<crate::model::graph::Scalar>);
 
-/// A list hashes as a sample of its elements: long ones carry layouts, and are keys of memos.
-#[derive(Clone, Debug, Eq)]
-pub struct List(pub Rc<[Value]>);
-
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Closure {
     /// The position in `Items::functions`.
     pub function: usize,
     pub name: Rc<str>,
     /// The arguments for the first of two parameter lists.
-    pub settings: Option<Vec<Value>>,
+    pub settings: Option<List>,
 }
 
 #[derive(Clone, Debug)]
@@ -107,7 +104,7 @@ impl Class {
 
 impl Value {
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
-        Self::List(List(items.into_iter().collect()))
+        Self::List(items.into_iter().collect())
     }
 
     pub fn text(text: &str) -> Self {
@@ -130,26 +127,37 @@ impl Value {
         )
     }
 
-    /// The first part of it, itself included, that `pick` accepts.
-    pub fn find<T>(&self, pick: &impl Fn(&Self) -> Option<T>) -> Option<T> {
-        pick(self).or_else(|| match self {
-            // Lists of integers are long and hold nothing else.
-            Self::List(items) if items.is_long_and_plain() => None,
-            Self::List(items) => items.iter().find_map(|item| item.find(pick)),
-            Self::Record(fields) => fields.iter().find_map(|field| field.1.find(pick)),
-            Self::Function(closure) => {
-                closure.settings.iter().flatten().find_map(|own| own.find(pick))
+    pub fn summary(&self) -> Summary {
+        let local = Summary { is_local: true, ..Summary::default() };
+        match self {
+            Self::List(items) => items.summary(),
+            Self::Record(fields) => fields.summary(),
+            Self::Function(closure) if let Some(settings) = &closure.settings => settings.summary(),
+            Self::Applied(applied) => Summary { is_late: false, ..applied.1.summary() },
+            Self::Choice(node, items) => {
+                Summary { dynamic: Some(*node), is_late: false, is_local: true, ..items.summary() }
             }
-            _ => None,
-        })
+            Self::Dynamic(node) => Summary { dynamic: Some(*node), ..local },
+            Self::Pointer(..) | Self::Operand(_) | Self::Ir(_) => local,
+            Self::Late(_) => Summary { is_late: true, ..Summary::default() },
+            _ => Summary::default(),
+        }
     }
 
     /// A node that it depends on, if it is not wholly known.
     pub fn dynamic_part(&self) -> Option<NodeId> {
-        self.find(&|part| match part {
-            Self::Dynamic(node) | Self::Choice(node, _) => Some(*node),
-            _ => None,
-        })
+        self.summary().dynamic
+    }
+
+    /// Roughly what it holds on the heap, apart from lists and records.
+    pub fn own_bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => 16 + text.len(),
+            Self::Pieces(pieces) => size_of_val(&**pieces),
+            Self::Real(_) | Self::Type(_) | Self::Function(_) | Self::Applied(_) => 96,
+            Self::Declared(_) | Self::Evidence(_) | Self::Operand(_) => 160,
+            _ => 0,
+        }
     }
 
     /// What kind of thing it is, for a message.
@@ -207,36 +215,6 @@ impl fmt::Display for Value {
             Self::Builtin(builtin) => f.write_str(builtin.name),
             other => f.write_str(&other.kind()),
         }
-    }
-}
-
-impl List {
-    fn is_long_and_plain(&self) -> bool {
-        self.len() > 32 && self.iter().all(|item| matches!(item, Value::Int(_)))
-    }
-}
-
-impl std::ops::Deref for List {
-    type Target = [Value];
-
-    fn deref(&self) -> &[Value] {
-        &self.0
-    }
-}
-
-impl PartialEq for List {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0) || self.0 == other.0
-    }
-}
-
-impl Hash for List {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.len().hash(state);
-        self.iter()
-            .step_by((self.len() / 8) | 1)
-            .chain(self.last())
-            .for_each(|item| item.hash(state));
     }
 }
 

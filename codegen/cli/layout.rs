@@ -1,7 +1,7 @@
 //! `lanespec layout`
 
 use crate::op::{Immediates, OpOnChip};
-use crate::{Failure, Outcome, Spec};
+use crate::{Outcome, Spec};
 use lanespec::picture;
 use lanespec::places::{Placement, Spot};
 use std::io::{BufWriter, Write};
@@ -40,27 +40,23 @@ impl Args {
         let spots =
             self.spots(&placement, picked.instance.lanes).map_err(|cause| picked.refusal(cause))?;
         picked.warn_if_layout_is_assumed();
+        if let Some(path) = &self.svg {
+            return crate::stream::print_or_save(path.as_deref(), &picture::svg(&placement));
+        }
         let mut out = BufWriter::new(anstream::stdout().lock());
-        match &self.svg {
-            Some(Some(path)) => {
-                std::fs::write(path, picture::svg(&placement)).map_err(|cause| {
-                    Failure::Failed(format!("cannot write {}: {cause}", path.display()))
-                })?
+        if self.tsv {
+            writeln!(out, "block\trow\tcol\tlane\tregister\tbit")?;
+            for Spot { block, row, col, lane, register, bit } in spots {
+                writeln!(out, "{block}\t{row}\t{col}\t{lane}\t{register}\t{bit}")?;
             }
-            Some(None) => write!(out, "{}", picture::svg(&placement))?,
-            None if self.tsv => {
-                writeln!(out, "block\trow\tcol\tlane\tregister\tbit")?;
-                for Spot { block, row, col, lane, register, bit } in spots {
-                    writeln!(out, "{block}\t{row}\t{col}\t{lane}\t{register}\t{bit}")?;
-                }
+        } else if self.element.is_empty() && self.lane.is_none() {
+            writeln!(out, "{}", picture::grid(&placement))?;
+        } else if spots.is_empty() {
+            writeln!(out, "that lane holds none of it")?;
+        } else {
+            for spot in &spots {
+                writeln!(out, "{}", picture::sentence(&placement, spot))?;
             }
-            None if self.element.is_empty() && self.lane.is_none() => {
-                writeln!(out, "{}", picture::grid(&placement))?
-            }
-            None if spots.is_empty() => writeln!(out, "that lane holds none of it")?,
-            None => spots
-                .iter()
-                .try_for_each(|spot| writeln!(out, "{}", picture::sentence(&placement, spot)))?,
         }
         Ok(out.flush()?)
     }

@@ -32,6 +32,10 @@ use failure::{Failure, Outcome};
 use spec::Spec;
 use std::process::ExitCode;
 
+/// With the system's allocator, `gen` spends a third of its time in it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Write a GPU intrinsic once; get a bit-exact emulator, LLVM tests and headers.
 #[derive(Parser)]
 #[command(name = "lanespec", version)]

@@ -97,6 +97,12 @@ impl Picked {
             .map_err(|cause| self.refusal(cause))
     }
 
+    /// The immediates, by position, that the user or the op's name has fixed.
+    pub fn fixed(&self, immediates: &Immediates) -> Outcome<Vec<(usize, i64)>> {
+        lookup::immediates(&self.instance, &self.asked, &immediates.pairs)
+            .map_err(|cause| self.refusal(cause))
+    }
+
     /// Why this op cannot be used as asked.
     pub fn refusal(&self, cause: impl std::fmt::Display) -> Failure {
         Failure::Usage(format!("`{}` on {}: {cause}", self.name, self.target.name))

@@ -2,7 +2,7 @@
 
 use crate::op::{Immediates, OpOnChip};
 use crate::{Outcome, Spec};
-use lanespec::lookup;
+
 use lanespec::probe::Probe;
 use std::path::PathBuf;
 
@@ -30,12 +30,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, spec: &Spec) -> Outcome {
         let picked = self.op.pick(spec)?;
-        let fixed = lookup::immediates(&picked.instance, &picked.asked, &self.immediates.pairs);
+
         let probe = Probe {
             name: &picked.name,
             instance: &picked.instance,
             target: &picked.target,
-            fixed: &fixed.map_err(|cause| picked.refusal(cause))?,
+            fixed: &picked.fixed(&self.immediates)?,
             seed: self.seed,
             count: self.count as usize,
         };

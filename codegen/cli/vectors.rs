@@ -3,7 +3,7 @@
 use crate::op::{Immediates, OpOnChip, Picked};
 use crate::{Outcome, Spec};
 use itertools::Itertools;
-use lanespec::lookup;
+
 use lanespec::vectors::{Calls, Dot, Notation, Samples, Subject};
 use std::io::{BufWriter, Write};
 
@@ -31,9 +31,7 @@ impl Args {
     pub fn run(self, spec: &Spec) -> Outcome {
         let picked = self.op.pick(spec)?;
         picked.require_meaning()?;
-        let fixed = lookup::immediates(&picked.instance, &picked.asked, &self.immediates.pairs);
-        let fixed = fixed.map_err(|cause| picked.refusal(cause))?;
-        let samples = Samples::new(&picked.instance, &fixed, self.seed);
+        let samples = Samples::new(&picked.instance, &picked.fixed(&self.immediates)?, self.seed);
         let mut samples = samples.map_err(|cause| picked.refusal(cause))?;
         if self.dot {
             let setting = picked.setting(&self.immediates)?;

@@ -18,7 +18,9 @@ const KEYWORDS: &str = "alignas alignof and asm auto bitand bitor bool break cas
 
 /// A name of the spec, changed only if it is a keyword.
 pub fn identifier(name: &str) -> String {
-    let is_keyword = KEYWORDS.split(' ').any(|keyword| keyword == name);
+    static SET: std::sync::LazyLock<rustc_hash::FxHashSet<&str>> =
+        std::sync::LazyLock::new(|| KEYWORDS.split(' ').collect());
+    let is_keyword = SET.contains(name);
     format!("{name}{}", if is_keyword { "_" } else { "" })
 }
 

@@ -132,9 +132,7 @@ pub fn check_setting(instance: &Instance, setting: &[i64]) -> Result<(), CallErr
         }
     }
     let undefined = |text: &str| CallError::Undefined(text.to_owned());
-    for operand in
-        instance.params.iter().filter_map(|param| param.register()).chain(&instance.result)
-    {
+    for operand in instance.operands() {
         operand.forms.get(setting).map_err(undefined)?;
     }
     let Some(semantics) = &instance.semantics else { return Ok(()) };

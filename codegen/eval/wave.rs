@@ -5,6 +5,8 @@ use super::{Argument, CallError, primitive, registers};
 use crate::model::graph::{Extent, Function, Mma, Node, NodeId, Prim, Scalar, Ty};
 use crate::model::{Body, Form, Instance, Operand, ParamKind, Setting, Shape};
 
+use rustc_hash::FxHashMap;
+
 /// One call of an op, with its immediates and the sizes of its arguments found good.
 pub struct Evaluation<'a> {
     pub instance: &'a Instance,
@@ -102,7 +104,7 @@ impl<'a> Evaluation<'a> {
         index: usize,
         observer: Observer,
     ) -> Result<Scalar, CallError> {
-        self.visit(id, index, &mut Vec::new(), observer)
+        self.visit(id, index, &mut FxHashMap::default(), observer)
     }
 
     /// `known` holds the nodes already computed for this `index`, so that sharing costs nothing.
@@ -110,14 +112,14 @@ impl<'a> Evaluation<'a> {
         &self,
         id: NodeId,
         index: usize,
-        known: &mut Vec<(NodeId, Scalar)>,
+        known: &mut FxHashMap<NodeId, Scalar>,
         observer: Observer,
     ) -> Result<Scalar, CallError> {
         let node = &self.body.graph[id];
         if let Prim::Input(param) = node.prim {
             return Ok(self.input(param, if node.extent == Extent::One { 0 } else { index }));
         }
-        if let Some((_, value)) = known.iter().find(|entry| entry.0 == id) {
+        if let Some(value) = known.get(&id) {
             return Ok(value.clone());
         }
         let value = match &node.prim {
@@ -150,7 +152,7 @@ impl<'a> Evaluation<'a> {
                 }
             }
         };
-        known.push((id, value.clone()));
+        known.insert(id, value.clone());
         Ok(value)
     }
 

@@ -3,7 +3,7 @@
 //! Invariants: a node comes after its arguments; no primitive can fail, except that a `Load` may
 //! leave its buffer; and an `Int` stays within its interval.
 
-use super::{FloatType, IntType, ScalarType, Shape};
+use super::{Cost, FloatType, IntType, ScalarType, Shape};
 use crate::number::{Exact, Format, Rounding};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -13,6 +13,8 @@ pub type NodeId = usize;
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
+    /// Known once the graph is finished.
+    pub cost: Cost,
 }
 
 #[derive(Clone, Debug)]
@@ -187,6 +189,13 @@ impl Function {
             none if none.is_empty() => self.name.clone(),
             constants => format!("{}({constants})", self.name),
         }
+    }
+}
+
+impl Node {
+    /// The elements of a list; anything else is handled one element at a time.
+    pub fn length(&self) -> usize {
+        if let Extent::List(count) = self.extent { count } else { 1 }
     }
 }
 

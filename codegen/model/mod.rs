@@ -3,6 +3,7 @@
 //! Promise: whoever holds a [`Catalogue`] needs no syntax tree, and cannot fail on the spec's
 //! account. Families are expanded, names resolved, layouts proved whole and every value typed.
 
+mod cost;
 mod evidence;
 pub mod graph;
 mod layout;
@@ -12,6 +13,7 @@ mod table;
 mod target;
 mod types;
 
+pub use cost::Cost;
 pub use evidence::{Evidence, Level, Rating};
 pub use layout::{Layout, Place, Shape};
 pub use op::*;

@@ -1,6 +1,6 @@
 //! Ops: their operands, their meaning and where they came from.
 
-use super::graph::{Graph, NodeId};
+use super::graph::{Graph, Mma, NodeId, Prim};
 use super::{Layout, PointerType, Rating, ScalarType, Setting, Spelling, Table, Target, Type};
 use crate::source::Span;
 use itertools::Itertools;
@@ -179,8 +179,7 @@ impl Origin {
 impl Instance {
     /// Whether a whole wave takes part in one call. Otherwise each lane makes its own.
     pub fn is_wave_op(&self) -> bool {
-        let operands = self.params.iter().filter_map(Param::register).chain(&self.result);
-        operands.into_iter().any(|operand| operand.forms.first().layout().is_some())
+        self.operands().any(|operand| operand.forms.first().layout().is_some())
     }
 
     /// The immediates, with their positions among the parameters.
@@ -210,6 +209,30 @@ impl Instance {
         fixed.map(|index| (index, values(index))).collect()
     }
 
+    /// What it computes under each setting that has a meaning of its own.
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.semantics.iter().flat_map(Table::defined)
+    }
+
+    /// The matrix products of all its bodies.
+    pub fn products(&self) -> impl Iterator<Item = &Mma> {
+        self.bodies().flat_map(Body::products)
+    }
+
+    /// The parameters in registers, then the result.
+    pub fn operands(&self) -> impl Iterator<Item = &Operand> {
+        self.params.iter().filter_map(Param::register).chain(&self.result)
+    }
+
+    /// The lowest setting that picks entry `index` of one of its tables.
+    pub fn setting_for<T>(&self, table: &Table<T>, index: usize) -> Setting {
+        let mut setting = self.lowest_setting();
+        for (selector, code) in table.selectors.iter().zip(table.selector_values(index)) {
+            setting[selector.0] = code;
+        }
+        setting
+    }
+
     /// Every immediate at the lowest value that can be encoded.
     pub fn lowest_setting(&self) -> Setting {
         self.params.iter().map(|param| param.immediate().map_or(0, |imm| imm.range.start)).collect()
@@ -226,8 +249,12 @@ impl Instance {
 impl Body {
     /// For a product with a sparse A: by stored column, then by index value, the dense column.
     pub fn sparse_rows(&self) -> Option<&[Vec<usize>]> {
-        self.graph.nodes.iter().find_map(|node| match &node.prim {
-            super::graph::Prim::Mma(mma) => mma.sparse.as_deref(),
+        self.products().find_map(|mma| mma.sparse.as_deref())
+    }
+
+    pub fn products(&self) -> impl Iterator<Item = &Mma> {
+        self.graph.nodes.iter().filter_map(|node| match &node.prim {
+            Prim::Mma(mma) => Some(&**mma),
             _ => None,
         })
     }

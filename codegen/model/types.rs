@@ -77,6 +77,11 @@ impl ScalarType {
             Self::Float(float) => float.format.bits,
         }
     }
+
+    /// Ones in all its bits.
+    pub fn mask(&self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
 }
 
 impl Type {

@@ -57,6 +57,19 @@ impl<'t> Children<'t> {
         std::iter::from_fn(|| self.take(rule)).map(build).collect()
     }
 
+    /// [`Self::all`], for what makes every later name slower to find.
+    fn few<T>(
+        &mut self,
+        rule: Rule,
+        (span, what): (Span, &str),
+        build: impl Fn(Pair<'t>) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
+        if self.0.len() > limits::STATEMENTS {
+            return Err(too_many(span, limits::STATEMENTS, what));
+        }
+        self.all(rule, build)
+    }
+
     fn doc(&mut self) -> String {
         let lines = std::iter::from_fn(|| self.take(Rule::doc)).map(|line| &line.as_str()[3..]);
         lines.map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end()).join("\n")
@@ -99,7 +112,7 @@ impl Builder {
                 StatementKind::Repeat(loops, Box::new(self.statement(parts.next())?))
             }
             Rule::binding => {
-                let pattern = self.pattern(parts.next());
+                let pattern = self.pattern(parts.next())?;
                 parts.take(Rule::equals);
                 StatementKind::Let(pattern, self.expr(parts.next())?)
             }
@@ -142,11 +155,13 @@ impl Builder {
     }
 
     fn body(&self, pair: Pair) -> Parsed<Vec<Statement>> {
-        Children::of(pair).all(Rule::statement, |statement| self.statement(statement))
+        let whole = (self.span(&pair), "statements");
+        Children::of(pair).few(Rule::statement, whole, |statement| self.statement(statement))
     }
 
     fn params(&self, pair: Pair) -> Parsed<Vec<Param>> {
-        Children::of(pair).all(Rule::param, |param| {
+        let whole = (self.span(&pair), "parameters");
+        Children::of(pair).few(Rule::param, whole, |param| {
             let mut parts = Children::of(param);
             Ok(Param {
                 doc: parts.doc(),
@@ -158,20 +173,22 @@ impl Builder {
         })
     }
 
-    fn pattern(&self, pair: Pair) -> Pattern {
+    fn pattern(&self, pair: Pair) -> Parsed<Pattern> {
         let span = self.span(&pair);
         let mut parts = Children::of(pair);
-        match parts.take(Rule::name) {
-            Some(name) => Pattern::Name(self.name(&name)),
-            None => Pattern::Tuple(parts.0.map(|part| self.pattern(part)).collect(), span),
+        if let Some(name) = parts.take(Rule::name) {
+            return Ok(Pattern::Name(self.name(&name)));
         }
+        let parts = parts.few(Rule::pattern, (span, "names"), |part| self.pattern(part))?;
+        Ok(Pattern::Tuple(parts, span))
     }
 
     fn loops(&self, pair: Pair) -> Parsed<Vec<Loop>> {
-        Children::of(pair).all(Rule::one_loop, |one| {
+        let whole = (self.span(&pair), "loops");
+        Children::of(pair).few(Rule::one_loop, whole, |one| {
             let mut parts = Children::of(one);
             Ok(Loop {
-                pattern: self.pattern(parts.next()),
+                pattern: self.pattern(parts.next())?,
                 list: self.expr(parts.next())?,
                 condition: self.optional(parts.after(Rule::if_word))?,
             })
@@ -219,9 +236,7 @@ impl Builder {
             Rule::operation | Rule::size => {
                 let mut parts = Children::of(pair);
                 if parts.0.len() > limits::OPERATORS {
-                    let message =
-                        format!("this has more than {} operands and operators", limits::OPERATORS);
-                    return Err(Diagnostic::new(span, message).help("name its parts with `let`"));
+                    return Err(too_many(span, limits::OPERATORS, "operands and operators"));
                 }
                 return self.operation(&mut parts, 0);
             }
@@ -299,6 +314,11 @@ impl Builder {
         }
         Ok(value)
     }
+}
+
+pub fn too_many(span: Span, limit: usize, what: &str) -> Diagnostic {
+    Diagnostic::new(span, format!("this has more than {limit} {what}"))
+        .help("name its parts with `let` or `fn`")
 }
 
 fn bracketed(

@@ -3,59 +3,10 @@
 use super::{Grammar, Rule};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::source::{FileId, Span};
+use crate::source::Span;
 use itertools::Itertools;
 use pest::Parser;
 use pest::error::{ErrorVariant, InputLocation};
-
-/// Refuses brackets so deep that the parser would run out of stack.
-pub fn check_nesting(file: FileId, text: &str) -> Result<(), Diagnostic> {
-    let (mut depth, mut offset) = (0_usize, 0);
-    for line in text.split_inclusive('\n') {
-        let is_comment = line.trim_start().starts_with("//");
-        for (column, byte) in line.bytes().enumerate().filter(|_| !is_comment) {
-            match byte {
-                b'(' | b'[' | b'{' => depth += 1,
-                b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            if depth > limits::NESTING {
-                let span = Span::new(file, offset + column..offset + column + 1);
-                return Err(too_deep(span));
-            }
-        }
-        offset += line.len();
-    }
-    Ok(())
-}
-
-/// The same for what nests with no bracket: `else`, `for` and the `<` of a vector type.
-pub fn check_chains(file: FileId, text: &str) -> Result<(), Diagnostic> {
-    const STARTS: [&str; 7] = ["let", "fn", "op", "format", "arch", "target", "example"];
-    let (mut links, mut offset) = (0, 0);
-    for line in text.split_inclusive('\n') {
-        if line.split_whitespace().next().is_some_and(|word| STARTS.contains(&word)) {
-            links = 0;
-        }
-        if !line.trim_start().starts_with("//") {
-            links +=
-                ["else", "for", "<"].map(|link| line.matches(link).count()).iter().sum::<usize>();
-        }
-        if links > limits::DEPTH {
-            let message =
-                format!("this item has more than {} of `else`, `for` and `<`", limits::DEPTH);
-            let span = Span::new(file, offset..offset + line.trim_end().len());
-            return Err(Diagnostic::new(span, message).help("name its parts with `let`"));
-        }
-        offset += line.len();
-    }
-    Ok(())
-}
-
-fn too_deep(span: Span) -> Diagnostic {
-    Diagnostic::new(span, format!("this nests more than {} deep", limits::NESTING))
-        .help("name its parts with `let`")
-}
 
 /// Says why the item at `span` does not parse.
 pub fn explain(span: Span, text: &str) -> Diagnostic {
@@ -70,7 +21,10 @@ pub fn explain(span: Span, text: &str) -> Diagnostic {
             let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
             match error.variant {
                 ErrorVariant::ParsingError { positives, .. } => (at, positives),
-                ErrorVariant::CustomError { .. } => return too_deep(span),
+                // The parser has run out of stack.
+                ErrorVariant::CustomError { .. } => {
+                    return super::build::too_many(span, limits::DEPTH, "levels");
+                }
             }
         }
     };

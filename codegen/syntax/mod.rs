@@ -1,18 +1,21 @@
 //! Text to syntax trees.
 //!
 //! Promise: parsing never fails as a whole. It returns every item that parsed, and one error for
-//! each that did not.
+//! each that did not, up to the limit on errors.
 
 pub mod ast;
 mod build;
 mod errors;
 mod format;
 pub mod names;
+mod scan;
 mod tokens;
 
 pub use format::format;
+pub use scan::without_comments;
 
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::source::{FileId, Span};
 use pest::Parser;
 
@@ -33,8 +36,7 @@ pub struct Tree {
 pub fn parse(file: FileId, text: &str) -> Tree {
     let mut tree = Tree::default();
     let whole = Span::new(file, 0..text.len());
-    let pairs = errors::check_nesting(file, text)
-        .and_then(|()| errors::check_chains(file, text))
+    let pairs = scan::check_size(file, text)
         .and_then(|()| Grammar::parse(Rule::file, text).map_err(|_| errors::explain(whole, text)));
     let pairs = match pairs {
         Ok(pairs) => pairs,
@@ -44,6 +46,10 @@ pub fn parse(file: FileId, text: &str) -> Tree {
     for pair in pairs.flat_map(pest::iterators::Pair::into_inner) {
         let span = builder.span(&pair);
         let item = match pair.as_rule() {
+            Rule::broken if tree.errors.len() >= limits::ERRORS => {
+                tree.broken.push(span);
+                continue;
+            }
             Rule::statement => builder.statement(pair),
             Rule::broken => Err(errors::explain(span, text)),
             _ => continue,
@@ -59,11 +65,7 @@ pub fn parse(file: FileId, text: &str) -> Tree {
     tree
 }
 
-/// Runs `work` on a thread whose stack is deep enough for any spec within the limits.
-pub(crate) fn on_deep_stack<T: Send>(work: impl Send + FnOnce() -> T) -> T {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(crate::limits::STACK_BYTES);
-        let finished = thread.spawn_scoped(scope, work).expect("a thread can be started").join();
-        finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+/// Runs `work` on a stack that is deep enough for any spec within the limits.
+pub(crate) fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(limits::STACK_BYTES, work)
 }

@@ -4,7 +4,6 @@
 //! each operand is zero, every scale is 1, and only the first element of the result is computed.
 
 use super::call::counted;
-use super::notation::mask;
 use super::{Answer, Notation, Subject};
 use crate::eval::{self, Argument, CallError, Evaluation, registers};
 use crate::model::graph::{NodeId, Scalar};
@@ -102,7 +101,7 @@ impl<'a> Dot<'a> {
     pub fn compute(&self, a: &[u64], b: &[u64], c: u64) -> Result<u64, String> {
         let arguments = self.arguments(a, b, c)?;
         let result = self.evaluate(&arguments).map_err(|error| error.to_string())?;
-        Ok(result.to_bits() & mask(self.result.1))
+        Ok(result.to_bits() & self.result.1.mask())
     }
 
     /// The arguments of a call whose first result is that dot product.
@@ -277,5 +276,5 @@ pub(super) fn legal_fills(instance: &Instance, arguments: &[Argument], param: us
             holds.is_ok_and(|all| !all.contains(&Scalar::Bool(false)))
         })
     };
-    (0..=mask(&form.element).min(15)).filter(is_legal).collect()
+    (0..=form.element.mask().min(15)).filter(is_legal).collect()
 }

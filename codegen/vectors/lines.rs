@@ -14,6 +14,7 @@ pub struct Line {
     pub text: String,
     /// Whether the last `# nan:` line before it said `any`.
     pub any_nan: bool,
+    is_first: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -29,12 +30,43 @@ pub struct Lines<R> {
     input: BufReader<R>,
     number: u64,
     any_nan: bool,
+    is_first: bool,
 }
 
 impl Line {
+    /// Why this line cannot be answered.
+    pub fn error(&self, cause: String) -> LineError {
+        let is_number = |word: &str| {
+            word.starts_with(|c: char| c.is_ascii_digit())
+                || word.bytes().all(|byte| byte.is_ascii_hexdigit())
+                || ["inf", "nan", "true", "false"].iter().any(|own| own.eq_ignore_ascii_case(word))
+        };
+        let is_prose = !self.text.split(|c: char| !c.is_alphanumeric()).all(is_number);
+        let hint =
+            if self.is_first && is_prose { "; if it is a title, start it with `#`" } else { "" };
+        LineError { line: self.number, cause: cause + hint }
+    }
+
     /// The fields, if there is one for each of `names`.
     pub fn fields(&self, names: &[&str]) -> Result<Vec<&str>, String> {
-        let fields: Vec<&str> = self.text.split('|').collect();
+        // A spreadsheet puts one of the others between its cells.
+        let separator = ['|', ';', '\t', ','].into_iter().find(|own| self.text.contains(*own));
+        let separator = separator.filter(|own| *own == '|' || names.len() > 1).unwrap_or('|');
+        let mut fields: Vec<&str> = self.text.split(separator).collect();
+        // A table may have a separator at each end of a row, and so does a call without arguments.
+        while fields.len() > names.len() && fields.last().is_some_and(|last| last.trim().is_empty())
+        {
+            fields.pop();
+        }
+        if fields.len() == names.len() + 1 && fields[0].trim().is_empty() {
+            fields.remove(0);
+        }
+        let has_inner_comma = |word: &&str| word.trim_matches(',').contains(',');
+        let mut words = fields.iter().flat_map(|field| field.split_whitespace());
+        if let Some(word) = (separator != '|').then(|| words.find(has_inner_comma)).flatten() {
+            let word = super::notation::shown(word);
+            return Err(format!("`{word}` may be one number or two; write a decimal point as `.`"));
+        }
         if fields.len() == names.len() {
             return Ok(fields);
         }
@@ -50,7 +82,8 @@ impl Line {
 
 impl<R: Read> Lines<R> {
     pub fn new(input: R) -> Self {
-        Self { input: BufReader::with_capacity(BUFFER_BYTES, input), number: 0, any_nan: false }
+        let input = BufReader::with_capacity(BUFFER_BYTES, input);
+        Self { input, number: 0, any_nan: false, is_first: true }
     }
 
     /// Waits for one line, and takes with it all that need no further wait. An error comes last.
@@ -90,7 +123,11 @@ impl<R: Read> Lines<R> {
             let word = value.split_whitespace().next();
             self.any_nan = word.is_some_and(|word| word.eq_ignore_ascii_case("any"));
         }
-        let line = || Line { number: self.number, text: text.to_owned(), any_nan: self.any_nan };
-        Ok((!text.is_empty()).then(line))
+        let line = || {
+            let is_first = std::mem::take(&mut self.is_first);
+            Line { number: self.number, text: text.to_owned(), any_nan: self.any_nan, is_first }
+        };
+        // A spreadsheet saves an empty row as its separators.
+        Ok((!text.chars().all(|c| c.is_whitespace() || ",;".contains(c))).then(line))
     }
 }

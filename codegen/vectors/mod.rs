@@ -94,7 +94,7 @@ pub fn map_lines<T: Send, W: Write>(
     while let Some(batch) = lines.arrived() {
         let one = |line: Result<Line, LineError>| {
             let line = line?;
-            work(&line).map_err(|cause| LineError { line: line.number, cause })
+            work(&line).map_err(|cause| line.error(cause))
         };
         for result in batch.into_par_iter().map(one).collect::<Vec<_>>() {
             report(output, result?)?;

@@ -23,6 +23,7 @@ impl Notation {
             && field.split_whitespace().nth(1).is_some()
             && let Some(word) = field.split_whitespace().find(has_inner_comma)
         {
+            let word = shown(word);
             return Err(format!("`{word}` may be one number or two; write a decimal point as `.`"));
         }
         let words = field.split(|c: char| c.is_whitespace() || c == ',');
@@ -42,24 +43,21 @@ impl Notation {
             (_, ScalarType::Float(float)) => real(&float.format, ty, word),
             _ => integer(ty, word),
         };
-        read.map_err(|cause| {
-            let shown: String = word.escape_debug().take(40).collect();
-            format!("`{shown}` {cause}")
-        })
+        read.map_err(|cause| format!("`{}` {cause}", shown(word)))
     }
 
     pub fn write(self, ty: &ScalarType, bits: u64) -> String {
         match (self, Scalar::from_bits(ty, bits)) {
-            (Self::Hex, _) => format!("{:01$x}", bits & mask(ty), ty.bits().div_ceil(4) as usize),
+            (Self::Hex, _) => format!("{:01$x}", bits & ty.mask(), ty.bits().div_ceil(4) as usize),
             (Self::Decimal, Scalar::Int(value)) => value.to_string(),
             (Self::Decimal, other) => other.to_exact().to_string(),
         }
     }
 }
 
-/// Ones in all the bits of a type.
-pub(super) fn mask(ty: &ScalarType) -> u64 {
-    u64::MAX >> (64 - ty.bits())
+/// A word of the input, fit to stand in a message.
+pub(super) fn shown(word: &str) -> String {
+    word.escape_debug().take(40).collect()
 }
 
 fn pattern(ty: &ScalarType, digits: &str) -> Result<u64, String> {
@@ -68,8 +66,8 @@ fn pattern(ty: &ScalarType, digits: &str) -> Result<u64, String> {
         let hint = if is_number { "; for ordinary numbers, add --decimal" } else { "" };
         return Err(format!("is not a bit pattern in hex{hint}"));
     }
-    let bits = u64::from_str_radix(digits, 16).ok().filter(|bits| *bits <= mask(ty));
-    bits.ok_or_else(|| format!("is too wide for {ty}, whose largest pattern is {:x}", mask(ty)))
+    let bits = u64::from_str_radix(digits, 16).ok().filter(|bits| *bits <= ty.mask());
+    bits.ok_or_else(|| format!("is too wide for {ty}, whose largest pattern is {:x}", ty.mask()))
 }
 
 fn integer(ty: &ScalarType, word: &str) -> Result<u64, String> {
@@ -79,7 +77,7 @@ fn integer(ty: &ScalarType, word: &str) -> Result<u64, String> {
     };
     let value = word.parse().ok().filter(|value: &i128| (least..=most).contains(value));
     let value = value.ok_or_else(|| format!("is not a whole number from {least} to {most}"))?;
-    Ok(value as u64 & mask(ty))
+    Ok(value as u64 & ty.mask())
 }
 
 fn real(format: &Format, ty: &ScalarType, word: &str) -> Result<u64, String> {

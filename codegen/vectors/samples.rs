@@ -4,7 +4,6 @@
 
 use super::Dot;
 use super::dot::{legal_fills, zeros};
-use super::notation::mask;
 use crate::eval::{self, Argument, CallError, Evaluation, registers};
 use crate::model::graph::{NodeId, Prim, Scalar};
 use crate::model::{Body, Instance, ScalarType, Setting};
@@ -173,7 +172,7 @@ impl<'a> Samples<'a> {
                     // Small, so that buffers are; often aligned, as strides must be.
                     ScalarType::Int(_) => {
                         (1 + own.below(8 + attempt / 64)) << own.below(4 + attempt.min(64) / 16)
-                            & mask(ty)
+                            & ty.mask()
                     }
                     _ => own.element(ty, if attempt < 8 { kind } else { Kind::Ordinary }, row),
                 });
@@ -225,7 +224,7 @@ impl<'a> Samples<'a> {
             Kind::Sprinkled if self.below(2 * row as u64) == 0 => Kind::Edges,
             other => other,
         };
-        let (all, any) = (mask(ty), self.random.rand_u64());
+        let (all, any) = (ty.mask(), self.random.rand_u64());
         all & match (ty, kind) {
             (ScalarType::Float(float), _) if !matches!(kind, Kind::AnyBits) => {
                 self.float(&float.format, kind)

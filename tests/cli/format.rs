@@ -64,7 +64,7 @@ op copy_{T}_{N}(a: <N x T>,
 target empty: amdgcn {}
 ";
 
-pub fn seeded(cases: u32) -> ProptestConfig {
+fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),
@@ -74,7 +74,7 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 }
 
 /// The syntax tree without its places.
-fn meaning(text: &str) -> String {
+pub fn meaning(text: &str) -> String {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("start: [0-9]+, end: [0-9]+").unwrap());
     PLACE.replace_all(&format!("{:?}", parse(FileId(0), text).items), "").into_owned()

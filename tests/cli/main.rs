@@ -4,13 +4,18 @@
 mod common;
 mod emulator;
 mod format;
+mod frozen;
+mod fuzz;
 mod generate;
+mod limits;
 mod lsp;
 mod manual;
 mod ops;
 mod prototype;
+mod random;
 mod reference;
 mod reject;
+mod stages;
 mod streams;
 
 use std::path::{Path, PathBuf};

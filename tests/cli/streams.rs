@@ -4,8 +4,7 @@ use crate::{Folder, PROGRAM};
 use itertools::Itertools;
 use lanespec::check::{Selection, check};
 use lanespec::source::Sources;
-use lanespec::vectors::{self, Calls, Dot, Notation, Samples};
-use proptest::prelude::*;
+use lanespec::vectors::{Calls, Dot, Notation, Samples};
 use rayon::prelude::*;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
@@ -254,22 +253,4 @@ fn a_closed_pipe_ends_the_program_quietly() {
         "set +o pipefail; yes '0 0 | 0 | 0' | (lanespec {SCALED}; echo $? >&2) | head -n 1"
     );
     assert_eq!(Folder::with_spec(SPEC).shell(&script).err, "0\n");
-}
-
-#[test]
-fn no_text_makes_the_reader_panic() {
-    let file = lanespec::source::SourceFile::new("ops.lane", "ops.lane", SPEC);
-    let catalogue = check(&Sources::new(vec![file]), &Selection::default()).unwrap();
-    let word = "(0x)?[0-9a-fA-F]{1,2}|-?[0-9]{1,20}|1e-?[0-9]{1,3}|nan|-inf|@|\\PC";
-    let row = || {
-        prop::collection::vec(prop_oneof![4 => "[0-3]", 1 => word], 0..4)
-            .prop_map(|own| own.join(" "))
-    };
-    proptest!(crate::format::seeded(2000), |(fields in prop::collection::vec(row(), 1..5))| {
-        for (op, notation) in catalogue.ops.iter().cartesian_product([Notation::Hex, Notation::Decimal]) {
-            let (line, calls) = (fields.join("|"), Calls(&op.instances[0].1));
-            let tally = vectors::compare(&calls, notation, line.as_bytes(), &mut Vec::new());
-            prop_assert!(tally.map_or_else(|error| error.to_string().starts_with("line 1: "), |own| own.passed + own.failed <= 1));
-        }
-    });
 }

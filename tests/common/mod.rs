@@ -35,3 +35,10 @@ pub fn llvm() -> Option<lanespec::llvm::Llvm> {
 pub fn kernel_cache() -> PathBuf {
     root().join("target/tmp/cc")
 }
+
+/// The seeds of a fuzzing test. `LANESPEC_ROUNDS` multiplies them, and `LANESPEC_SEED` is the first.
+pub fn fuzzing(count: u64) -> std::ops::Range<u64> {
+    let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+    let first = number("LANESPEC_SEED", 0);
+    first..first + count * number("LANESPEC_ROUNDS", 1)
+}

@@ -6,8 +6,11 @@ use super::module::Module;
 use super::names::{Names, count, snake};
 use crate::model::graph::{Extent, Function, Graph, Node, NodeId, Prim, Ty};
 use itertools::Itertools;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
+
+/// A deeper expression is hard to read, and a far deeper one is more than the compiler can parse.
+const NESTING: usize = 16;
 
 /// The branches that lead to a place: each a `Select`, and which of its arguments.
 type Region = Vec<(NodeId, usize)>;
@@ -64,11 +67,13 @@ impl<'a, 'm> Block<'a, 'm> {
                     || node.name.is_some()
                     || node.prim == Prim::List && !roots.contains(&id))
         };
-        let homes = regions
-            .iter()
-            .enumerate()
-            .map(|(id, region)| region.clone().filter(|_| needs_let(id)))
-            .collect();
+        let (mut homes, mut nesting) = (Vec::new(), vec![0; given.len()]);
+        for (id, region) in regions.into_iter().enumerate() {
+            let depth = 1 + graph[id].args.iter().map(|arg| nesting[*arg]).max().unwrap_or(0);
+            let has_let = needs_let(id) || given[id].is_none() && depth > NESTING;
+            nesting[id] = if has_let || given[id].is_some() { 0 } else { depth };
+            homes.push(region.filter(|_| has_let));
+        }
         Self { module, graph, int: int_type(graph), names, known: given, homes }
     }
 
@@ -121,7 +126,7 @@ impl<'a, 'm> Block<'a, 'm> {
             (_, Prim::List, _) => {
                 let mut elements = Vec::new();
                 for part in &node.args {
-                    for at in 0..length(&self.graph[*part]) {
+                    for at in 0..self.graph[*part].length() {
                         let position =
                             Code::new(count(at).into_token_stream(), Form::Literal(at as i128));
                         elements.push(
@@ -197,7 +202,9 @@ impl<'a, 'm> Block<'a, 'm> {
             true => self.element(node.args[branch], at, region).owned(&node.ty, &self.int),
             false => self.tail(node.args[branch], &[&region[..], &[(id, branch)]].concat()),
         });
-        let is_if = matches!(syn::parse2(otherwise.clone()), Ok(syn::Expr::If(_)));
+        // An `if` that is an operand has brackets, so one that comes first is the whole.
+        let first = otherwise.clone().into_iter().next();
+        let is_if = matches!(first, Some(TokenTree::Ident(word)) if word == "if");
         let otherwise = if is_if { otherwise } else { quote!({ #otherwise }) };
         Code::compound(quote!(if #condition { #then } else #otherwise))
     }
@@ -206,7 +213,7 @@ impl<'a, 'm> Block<'a, 'm> {
         let (node, int) = (&self.graph[list], self.int.clone());
         let element =
             self.element(list, &Code::new(quote!(i), Form::Place), region).owned(&node.ty, &int);
-        let (length, i) = (count(length(node)), closure_index(&element));
+        let (length, i) = (count(node.length()), closure_index(&element));
         let each = quote!((0..#length).map(|#i| #element));
         Code::value(match (join, &node.ty) {
             (Prim::And, _) => quote!((0..#length).all(|#i| #element)),
@@ -250,10 +257,6 @@ impl<'a, 'm> Block<'a, 'm> {
 
 fn is_list(node: &Node) -> bool {
     matches!(node.extent, Extent::List(_))
-}
-
-fn length(node: &Node) -> usize {
-    if let Extent::List(count) = node.extent { count } else { 1 }
 }
 
 /// Whether writing an argument inside its user computes each of its elements once.

@@ -89,13 +89,16 @@ fn form(module: &mut Module, name: &str, operand: &Operand, form: &Form) -> Toke
     let (element, elements) = (module.formats.element(&form.element), count(form.elements()));
     let Some(own) = form.layout() else { return quote!(Form::vector(#element, #elements)) };
     let (lane_bits, width) = (operand.carrier.bytes() * 8, form.element.bits() as usize);
-    let key = ("layout", Arc::as_ptr(own) as usize, lane_bits << 8 | width);
-    let layout = module.once(key, |module| {
+    let key = (Arc::as_ptr(own), lane_bits, width);
+    if !module.layouts.contains_key(&key) {
         let value = layout(own, |place| {
             place.lane as i128 * lane_bits as i128 + i128::from(place.slot) * width as i128
         });
-        module.constant(&format!("{name} {} layout", own.shape), quote!(&rt::Layout), value)
-    });
+        let path =
+            module.constant(&format!("{name} {} layout", own.shape), quote!(&rt::Layout), value);
+        module.layouts.insert(key, path);
+    }
+    let layout = &module.layouts[&key];
     quote!(Form::matrix(#element, #layout))
 }
 

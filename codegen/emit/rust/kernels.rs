@@ -4,7 +4,7 @@
 use super::lower::{float_kernel, integer_product};
 use super::names::{camel, docs, number};
 use crate::model::Catalogue;
-use crate::model::graph::{Function, Prim, Shared};
+use crate::model::graph::{Function, Shared};
 use itertools::Itertools;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -23,18 +23,15 @@ pub struct Kernels {
 impl Kernels {
     pub fn new(catalogue: &Catalogue) -> Self {
         let instances = catalogue.ops.iter().flat_map(|op| op.behaviours()).map(|pair| pair.0);
-        let nodes = instances
-            .flat_map(|own| &own.semantics)
-            .flat_map(|table| table.defined())
-            .flat_map(|body| &body.graph.nodes);
-        let products =
-            nodes.filter_map(|node| if let Prim::Mma(mma) = &node.prim { Some(mma) } else { None });
-        let steps = products
+        let steps = instances
+            .flat_map(|own| own.products())
             .flat_map(|mma| mma.first_step.iter().chain([&mma.step]))
             .unique()
             .collect_vec();
-        let lowered: Vec<_> =
-            steps.into_par_iter().map(|step| (step.clone(), lower(step))).collect();
+        let lowered: Vec<_> = steps
+            .into_par_iter()
+            .map(|step| (step.clone(), step.graph.cost.with_stack(|| lower(step))))
+            .collect();
         let mut kernels = Self { fast: FxHashMap::default(), items: BTreeMap::new() };
         for (step, (fast, item)) in lowered {
             kernels.fast.insert(step, fast);
@@ -63,13 +60,13 @@ fn lower(step: &Function) -> (String, Option<(String, String)>) {
     let Some(kernel) = float_kernel(step) else { return (quote!(Fast::None).to_string(), None) };
     // Named by its code, a kernel keeps its name when others come and go.
     let program = &kernel.program;
-    let name = format_ident!("{}{:08x}", camel(&step.name), fingerprint(&program.to_string()));
+    let name = format_ident!("{}{:08x}", camel(&step.name), fingerprint(program));
     let (flushes, emins) =
         (kernel.prepare.map(|own| own.0), kernel.prepare.map(|own| number(own.1.into(), "")));
     let fast = quote!(Fast::Float(&Kernel::of::<kernels::#name>([#(#flushes),*], [#(#emins),*])));
     let docs = docs(&step.doc);
-    let item = quote!(#docs pub struct #name; impl Program for #name { #program });
-    (fast.to_string(), Some((name.to_string(), item.to_string())))
+    let item = format!("{docs} pub struct {name}; impl Program for {name} {{ {program} }}");
+    (fast.to_string(), Some((name.to_string(), item)))
 }
 
 /// FNV-1a, which is the same on every machine and in every release.

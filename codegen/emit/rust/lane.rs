@@ -24,12 +24,7 @@ pub fn body(
         .iter()
         .enumerate()
         .map(|(index, entry)| {
-            let mut setting = instance.lowest_setting();
-            bodies
-                .selectors
-                .iter()
-                .zip(bodies.selector_values(index))
-                .for_each(|(selector, code)| setting[selector.0] = code);
+            let setting = instance.setting_for(bodies, index);
             match entry {
                 Ok(body) => variant(module, instance, body, &setting, params, names.clone()),
                 Err(assumption) => quote!(Err(Error::Undefined { assumption: #assumption })),

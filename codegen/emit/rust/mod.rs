@@ -30,10 +30,14 @@ pub fn emit(catalogue: &Catalogue) -> Files {
         (Formats::new(catalogue), Kernels::new(catalogue), package::families(catalogue));
     let mut files = package::files(catalogue, &families);
     files.insert("src/formats.rs".to_owned(), source(None, formats.module()));
-    files.par_extend(families.par_iter().flat_map_iter(|(name, family)| {
-        let [ops, parts] = family::items(Module::new(&formats, &kernels), family);
-        [("mod", ops), ("parts", parts)].map(|(file, items)| {
-            (format!("src/families/{name}/{file}.rs"), source(Some(family.file), items))
+    files.par_extend(families.par_iter().with_max_len(1).flat_map_iter(|(name, family)| {
+        let instances = family.ops.iter().flat_map(|op| &op.instances);
+        let costs = instances.flat_map(|own| own.1.bodies()).map(|body| body.graph.cost);
+        costs.max_by_key(|cost| cost.chain).unwrap_or_default().with_stack(|| {
+            let [ops, parts] = family::items(Module::new(&formats, &kernels), family);
+            [("mod", ops), ("parts", parts)].map(|(file, items)| {
+                (format!("src/families/{name}/{file}.rs"), source(Some(family.file), items))
+            })
         })
     }));
     let header = quote! {

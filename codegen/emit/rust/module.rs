@@ -5,8 +5,8 @@ use super::expression::{Code, Form, from_bits, int_type, rust_type, to_bits};
 use super::formats::Formats;
 use super::kernels::Kernels;
 use super::names::{Names, count, docs, snake};
-use crate::model::FloatType;
 use crate::model::graph::{Extent, Function, Prim, Shared, Ty};
+use crate::model::{FloatType, Layout};
 use itertools::Itertools;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
@@ -22,14 +22,19 @@ pub struct Module<'a> {
     names: Names,
     by_text: FxHashMap<String, Ident>,
     functions: FxHashMap<Shared<Function>, TokenStream>,
-    /// What has been written for a part of the model, by a kind and the part's address.
-    by_address: FxHashMap<(&'static str, usize, usize), TokenStream>,
+    steps: FxHashMap<StoredStep, TokenStream>,
+    /// By a layout's address and the bits of a lane and of an element, its path.
+    pub layouts: FxHashMap<(*const Layout, usize, usize), TokenStream>,
+    /// The path of each table of the rows that a sparse A meets.
+    pub rows_met: FxHashMap<Vec<Vec<usize>>, TokenStream>,
 }
+
+type StoredStep = (Shared<Function>, Vec<(Ty, u32)>);
 
 impl<'a> Module<'a> {
     pub fn new(formats: &'a Formats, kernels: &'a Kernels) -> Self {
-        let (items, names, by_text, functions, by_address) = Default::default();
-        Self { formats, kernels, items, names, by_text, functions, by_address }
+        let (items, names, by_text, functions, steps, layouts, rows_met) = Default::default();
+        Self { formats, kernels, items, names, by_text, functions, steps, layouts, rows_met }
     }
 
     /// Adds the item that `write` gives for a name, unless one that differs only in name is there.
@@ -46,19 +51,6 @@ impl<'a> Module<'a> {
     /// A constant of type `rt::ty`.
     pub fn constant(&mut self, wanted: &str, ty: TokenStream, value: TokenStream) -> TokenStream {
         self.item(&snake(wanted).to_uppercase(), |name| quote!(pub const #name: #ty = #value;))
-    }
-
-    /// Calls `write` only the first time that it is asked for this key.
-    pub fn once(
-        &mut self,
-        key: (&'static str, usize, usize),
-        write: impl FnOnce(&mut Self) -> TokenStream,
-    ) -> TokenStream {
-        if !self.by_address.contains_key(&key) {
-            let tokens = write(self);
-            self.by_address.insert(key, tokens);
-        }
-        self.by_address[&key].clone()
     }
 
     /// The `Format` of a float type.
@@ -109,6 +101,15 @@ impl<'a> Module<'a> {
 
     /// The path of the `rt::Step` for a step function, whose operands are stored in so many bits.
     pub fn step(&mut self, step: &Shared<Function>, stored: &[(Ty, u32)]) -> TokenStream {
+        let key = (step.clone(), stored.to_vec());
+        if !self.steps.contains_key(&key) {
+            let path = self.write_step(step, stored);
+            self.steps.insert(key.clone(), path);
+        }
+        self.steps[&key].clone()
+    }
+
+    fn write_step(&mut self, step: &Shared<Function>, stored: &[(Ty, u32)]) -> TokenStream {
         let (function, int) = (self.function(step), int_type(&step.graph));
         let sources = [quote!(a), quote!(b), quote!(c), quote!(scales[0]), quote!(scales[1])];
         let types = [0, 1, 2].into_iter().chain(4..).zip(sources).zip(&step.inputs);

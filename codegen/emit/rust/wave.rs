@@ -183,14 +183,8 @@ impl Writer<'_, '_> {
             .map(|step| quote!(first_step: Some(#step),));
         stored[2] = result;
         let step = self.module.step(&mma.step, &stored);
-        let sparse = mma.sparse.as_ref().map(|table| {
-            let rows = table
-                .iter()
-                .map(|rows| rows.iter().map(|row| count(*row)))
-                .map(|rows| quote!(&[#(#rows),*]));
-            let rows = self.module.constant("rows_met", quote!(&[&[u16]]), quote!(&[#(#rows),*]));
-            quote!(sparse: #rows,)
-        });
+        let sparse = mma.sparse.as_ref().map(|table| self.rows_met(table));
+        let sparse = sparse.map(|rows| quote!(sparse: #rows,));
         let (factors, scales) = names.split_at(3);
         let scales = if mma.scaled { quote!(Some([#(#scales),*])) } else { quote!(None) };
         let (name, dense) = (self.names.fresh("mma", "_"), quote!(Mma::dense(#step)));
@@ -201,6 +195,17 @@ impl Writer<'_, '_> {
         };
         self.statements.push(quote!(let #name = #value;));
         quote!(#name.multiply(#(#factors),*, #index, #scales))
+    }
+
+    /// The path of the table of the rows of B that a sparse A meets.
+    fn rows_met(&mut self, table: &[Vec<usize>]) -> TokenStream {
+        if !self.module.rows_met.contains_key(table) {
+            let rows = table.iter().map(|rows| rows.iter().map(|row| count(*row)));
+            let rows = rows.map(|rows| quote!(&[#(#rows),*]));
+            let path = self.module.constant("rows_met", quote!(&[&[u16]]), quote!(&[#(#rows),*]));
+            self.module.rows_met.insert(table.to_vec(), path);
+        }
+        self.module.rows_met[table].clone()
     }
 
     /// A `Result` of the matrix of a node's elements.

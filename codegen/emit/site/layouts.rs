@@ -16,9 +16,7 @@ pub struct Maps(IndexMap<(*const Layout, u32, usize), Value>);
 impl Maps {
     /// The pictures of an op's operands, with a control for each immediate that moves one.
     pub fn explorer(&mut self, instance: &Instance) -> Markup {
-        let registers =
-            instance.params.iter().filter_map(|own| own.register()).chain(&instance.result);
-        let dealt = registers.filter(|own| own.lanes > 1).collect_vec();
+        let dealt = instance.operands().filter(|own| own.lanes > 1).collect_vec();
         let mut used = BTreeSet::new();
         let operands: Value =
             dealt.iter().map(|own| self.operand(instance, own, &mut used)).collect();
@@ -72,10 +70,7 @@ impl Maps {
             if let Err(assumption) = form {
                 return json!({ "assumption": assumption });
             }
-            let mut setting = instance.lowest_setting();
-            for (selector, value) in table.selectors.iter().zip(table.selector_values(index)) {
-                setting[selector.0] = value;
-            }
+            let setting = instance.setting_for(table, index);
             let mut all = Placement::all(instance, &setting).into_iter();
             let placement =
                 all.find(|own| std::ptr::eq(own.operand, operand)).expect("it has a form");

@@ -105,9 +105,8 @@ fn prose(text: &str) -> Markup {
 /// The element types of all operands, on all targets.
 fn types(op: &Op) -> Vec<String> {
     let instances = op.behaviours().into_iter().map(|own| own.0);
-    let operands = instances
-        .flat_map(|own| own.params.iter().filter_map(|param| param.register()).chain(&own.result));
-    operands
+    instances
+        .flat_map(|own| own.operands())
         .flat_map(|own| own.forms.defined())
         .map(|form| &form.element)
         .unique()

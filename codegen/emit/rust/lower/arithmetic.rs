@@ -143,7 +143,7 @@ impl Lowering<'_> {
             bits: old.bits.min(bits_of(steps + growth)),
             grid: Some(grid.clone()),
             hi: if rounding == Rounding::Trunc { old.hi } else { old.hi.max(top) + 1 },
-            bounds: [self.bounds(x), vec![(growth, grid.clone())]].concat(),
+            bounds: [&self.bounds(x)[..], &[(growth, grid.clone())]].concat(),
             may_be_negative_zero: false,
             factors: None,
             ..old
@@ -350,7 +350,12 @@ impl Lowering<'_> {
                 Repr::Double(self.code.call("select_f64", &[mask, zero, value]))
             }
         };
-        Some(self.number(Number { repr, bounds: self.bounds(x), factors: None, ..self[x].clone() }))
+        Some(self.number(Number {
+            repr,
+            bounds: self.bounds(x).into_owned(),
+            factors: None,
+            ..self[x].clone()
+        }))
     }
 
     pub fn select(&mut self, mask: Reg, x: Id, y: Id) -> Option<Id> {

@@ -10,6 +10,7 @@ use super::program::{Instruction, Reg};
 use crate::number::window::NO_EXPONENT;
 use itertools::Itertools;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// Each is minus infinity where its value is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,13 +26,14 @@ pub enum Atom {
 /// The largest of the constant and of each atom plus its offset. With neither, minus infinity.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Exponent {
-    pub atoms: BTreeMap<Atom, i32>,
+    /// Shared, because every term of a sum has the same grid.
+    pub atoms: Rc<BTreeMap<Atom, i32>>,
     pub constant: Option<i32>,
 }
 
 impl Exponent {
     pub fn of(atom: Atom) -> Self {
-        Self { atoms: [(atom, 0)].into(), constant: None }
+        Self { atoms: Rc::new([(atom, 0)].into()), constant: None }
     }
 
     pub fn constant(value: i32) -> Self {
@@ -39,13 +41,15 @@ impl Exponent {
     }
 
     pub fn plus(mut self, offset: i32) -> Self {
-        self.atoms.values_mut().chain(&mut self.constant).for_each(|own| *own += offset);
+        let offsets = Rc::make_mut(&mut self.atoms).values_mut();
+        offsets.chain(&mut self.constant).for_each(|own| *own += offset);
         self
     }
 
     pub fn max(mut self, other: &Self) -> Self {
-        for (atom, offset) in &other.atoms {
-            self.atoms.entry(*atom).and_modify(|own| *own = (*own).max(*offset)).or_insert(*offset);
+        let atoms = Rc::make_mut(&mut self.atoms);
+        for (atom, offset) in other.atoms.iter() {
+            atoms.entry(*atom).and_modify(|own| *own = (*own).max(*offset)).or_insert(*offset);
         }
         Self { constant: self.constant.max(other.constant), ..self }
     }
@@ -79,15 +83,14 @@ impl Lowering<'_> {
 
     /// The least `k` for which `x <= y + k` can be shown to hold for all inputs.
     pub fn slack(&self, x: &Exponent, y: &Exponent) -> Option<i32> {
-        let covers = |own: Atom, other: Atom| {
-            own == other || matches!((own, other), (Atom::Lead(x), Atom::Stored(y, _)) if x == y)
-        };
         let atoms = x.atoms.iter().map(|(atom, offset)| {
-            let by_atom = y
-                .atoms
-                .iter()
-                .filter(|other| covers(*atom, *other.0))
-                .map(|other| offset - other.1);
+            // A stored exponent is never below the same number's leading bit.
+            let stored = match *atom {
+                Atom::Lead(id) => Some(Atom::Stored(id, i32::MIN)..=Atom::Stored(id, i32::MAX)),
+                _ => None,
+            };
+            let stored = stored.into_iter().flat_map(|all| y.atoms.range(all)).map(|own| own.1);
+            let by_atom = y.atoms.get(atom).into_iter().chain(stored).map(|other| offset - other);
             by_atom
                 .chain(y.constant.map(|constant| self.atom_range(*atom).1 + offset - constant))
                 .min()
@@ -104,7 +107,7 @@ impl Lowering<'_> {
             return Some(self.code.splat(floor));
         };
         let (mut terms, mut products) = (Vec::new(), BTreeMap::<i32, Vec<usize>>::new());
-        for (atom, offset) in &exponent.atoms {
+        for (atom, offset) in exponent.atoms.iter() {
             match *atom {
                 Atom::Product(k) => products.entry(*offset).or_default().push(k),
                 Atom::Lead(id) => {

@@ -16,15 +16,15 @@ mod program;
 
 pub use integer::integer_product;
 
+use crate::model::Cost;
 use crate::model::graph::{Function, Ty};
 use crate::number::{Format, window};
 use exponent::Exponent;
 use indexmap::IndexSet;
 use number::{Number, Repr};
 use primitives::Lowered;
-use proc_macro2::{Literal, TokenStream};
+
 use program::{Instruction, Program, Reg};
-use quote::quote;
 
 const EVERYWHERE: (i32, i32) = (-200, 200);
 
@@ -65,7 +65,8 @@ struct Lowering<'a> {
 /// A step as SIMD code.
 pub struct Kernel {
     /// The items of an `impl Program`. Steps that differ only in their formats often share them.
-    pub program: TokenStream,
+    /// They are text, which is far quicker to make and to compare than tokens are.
+    pub program: String,
     /// Whether A and B are flushed, and the exponent of their subnormals.
     pub prepare: [(bool, i32); 2],
 }
@@ -78,7 +79,9 @@ pub fn float_kernel(step: &Function) -> Option<Kernel> {
             None
         }
     };
-    let [a, b, c] = &step.inputs[..] else { return None };
+    let ([a, b, c], ..=Cost::UNROLLED) = (&step.inputs[..], step.graph.cost.work) else {
+        return None;
+    };
     let crate::model::graph::Extent::List(block) = a.extent else { return None };
     let (formats, c) = ([format(&a.ty)?, format(&b.ty)?], format(&c.ty)?);
     format(&step.graph[step.result].ty)?;
@@ -86,26 +89,20 @@ pub fn float_kernel(step: &Function) -> Option<Kernel> {
         Operands { formats, flushes: [None; 2], emins: [None; 2], pairs: IndexSet::new() };
     let wide = Lowering::run(step, block, &c, &mut operands, false)?;
     let narrow = Lowering::run(step, block, &c, &mut operands, true)
-        .unwrap_or_else(|| quote!(Self::wide(s, x, c)));
-    let pairs = operands
-        .pairs
-        .iter()
-        .map(|pair| pair.map(Literal::usize_unsuffixed))
-        .map(|[low, high]| quote!([#low, #high]));
-    let block = Literal::usize_unsuffixed(block);
+        .unwrap_or_else(|| "Self::wide(s, x, c)".to_owned());
+    let pairs = Vec::from_iter(&operands.pairs);
     let meets_extremes = formats.iter().any(|own| {
         own.emin() - (own.mantissa_bits as i32) < window::OPERAND.0
             || own.emax() >= window::OPERAND.1
     });
-    let program = quote! {
-        const BLOCK: usize = #block;
-        const MEETS_EXTREMES: bool = #meets_extremes;
-        const PAIRS: &'static [[usize; 2]] = &[#(#pairs),*];
-        #[inline(always)]
-        fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) { #narrow }
-        #[inline(always)]
-        fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) { #wide }
-    };
+    let signature = "<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V)";
+    let program = format!(
+        "const BLOCK: usize = {block};
+        const MEETS_EXTREMES: bool = {meets_extremes};
+        const PAIRS: &'static [[usize; 2]] = &{pairs:?};
+        #[inline(always)] fn narrow{signature} {{ {narrow} }}
+        #[inline(always)] fn wide{signature} {{ {wide} }}"
+    );
     let prepare = [0, 1].map(|side| {
         (
             operands.flushes[side].unwrap_or(false),
@@ -122,7 +119,7 @@ impl Lowering<'_> {
         c: &Format,
         operands: &mut Operands,
         is_narrow: bool,
-    ) -> Option<TokenStream> {
+    ) -> Option<String> {
         let (operand_window, c_window) = if is_narrow {
             (window::OPERAND, window::ACCUMULATOR)
         } else {

@@ -7,6 +7,7 @@ use super::Lowering;
 use super::exponent::{Atom, Exponent};
 use super::program::{Instruction, Reg};
 use crate::number::Format;
+use std::borrow::Cow;
 
 pub type Id = usize;
 
@@ -95,11 +96,12 @@ impl Lowering<'_> {
         self.finest == -126 && number.lo >= -126 && number.hi <= 127
     }
 
-    pub fn bounds(&self, id: Id) -> Vec<(f64, Exponent)> {
-        if self[id].bounds.is_empty() {
-            vec![(2.0, Exponent::of(Atom::Lead(id)))]
+    pub fn bounds(&self, id: Id) -> Cow<'_, [(f64, Exponent)]> {
+        // The bounds of a sum are those of both terms, so they can double at each step.
+        if self[id].bounds.is_empty() || self[id].bounds.len() > 1_024 {
+            Cow::Owned(vec![(2.0, Exponent::of(Atom::Lead(id)))])
         } else {
-            self[id].bounds.clone()
+            Cow::Borrowed(&self[id].bounds)
         }
     }
 

@@ -30,10 +30,6 @@ struct Frame<'g> {
     known: FxHashMap<(NodeId, usize), Option<Lowered>>,
 }
 
-fn length(node: &Node) -> usize {
-    if let Extent::List(count) = node.extent { count } else { 1 }
-}
-
 impl Lowering<'_> {
     pub fn call(
         &mut self,
@@ -48,7 +44,7 @@ impl Lowering<'_> {
     }
 
     fn element(&mut self, frame: &mut Frame, id: NodeId, position: usize) -> Option<Lowered> {
-        let key = (id, position.min(length(&frame.graph[id]) - 1));
+        let key = (id, position.min(frame.graph[id].length() - 1));
         if !frame.known.contains_key(&key) {
             let lowered = self.compute(frame, &frame.graph[id], key.1);
             frame.known.insert(key, lowered);
@@ -57,7 +53,7 @@ impl Lowering<'_> {
     }
 
     fn elements(&mut self, frame: &mut Frame, id: NodeId) -> Vec<Option<Lowered>> {
-        (0..length(&frame.graph[id])).map(|position| self.element(frame, id, position)).collect()
+        (0..frame.graph[id].length()).map(|position| self.element(frame, id, position)).collect()
     }
 
     fn compute(&mut self, frame: &mut Frame, node: &Node, position: usize) -> Option<Lowered> {
@@ -69,7 +65,7 @@ impl Lowering<'_> {
             Prim::List => {
                 let (part, position) = args
                     .iter()
-                    .flat_map(|part| (0..length(&graph[*part])).map(move |at| (*part, at)))
+                    .flat_map(|part| (0..graph[*part].length()).map(move |at| (*part, at)))
                     .nth(position)?;
                 self.element(frame, part, position)
             }

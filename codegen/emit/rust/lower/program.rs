@@ -1,9 +1,10 @@
 //! Straight-line vector code: calls of the runtime's `Lanes` operations, each made once.
 
+use super::super::names::digits;
 use crate::number::Rounding;
 use indexmap::IndexSet;
-use proc_macro2::{Literal, TokenStream};
-use quote::{format_ident, quote};
+use rustc_hash::FxBuildHasher;
+use std::fmt::{self, Write};
 
 /// The result of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,7 +26,15 @@ pub enum Instruction {
 }
 
 #[derive(Default)]
-pub struct Program(IndexSet<Instruction>);
+pub struct Program(IndexSet<Instruction, FxBuildHasher>);
+
+/// The statements written so far.
+struct Listing {
+    text: String,
+    count: usize,
+    /// By instruction, the number of the variable that holds its result.
+    variables: Vec<Option<usize>>,
+}
 
 impl Program {
     pub fn add(&mut self, instruction: Instruction) -> Reg {
@@ -59,49 +68,44 @@ impl Program {
 
     /// The statements that compute these two results, then the results. Each value is computed just
     /// before its first use, which keeps few of them alive.
-    pub fn block(&self, value: Reg, doubt: Reg) -> TokenStream {
-        let (mut names, mut statements) = (vec![None; self.0.len()], Vec::new());
-        let [value, doubt] = [value, doubt].map(|reg| self.spell(reg, &mut names, &mut statements));
-        quote!(#(#statements)* (#value, #doubt))
+    pub fn block(&self, value: Reg, doubt: Reg) -> String {
+        let variables = vec![None; self.0.len()];
+        let mut listing = Listing { text: String::new(), count: 0, variables };
+        [value, doubt].into_iter().for_each(|reg| self.compute(reg, &mut listing));
+        let [value, doubt] = [value, doubt].map(|reg| self.operand(reg, &listing.variables));
+        format!("{} ({value}, {doubt})", listing.text)
     }
 
-    fn spell(
-        &self,
-        reg: Reg,
-        names: &mut [Option<TokenStream>],
-        statements: &mut Vec<TokenStream>,
-    ) -> TokenStream {
-        if let Some(name) = &names[reg.0] {
-            return name.clone();
-        }
-        let index = |index: &usize| Literal::usize_unsuffixed(*index);
-        let (operation, args, rounding) = match &self.0[reg.0] {
-            Instruction::Accumulator => return quote!(c),
-            Instruction::Operand { side, k } => {
-                let (side, k) = (format_ident!("{}", ["a", "b"][*side]), index(k));
-                return quote!(x.#side(s, #k));
-            }
-            Instruction::Exponents(pair) => {
-                let pair = index(pair);
-                return quote!(x.exponents(s, #pair));
-            }
-            Instruction::Splat(i32::MIN) => return quote!(s.splat(i32::MIN)),
-            Instruction::Splat(value) => {
-                let value = super::super::names::number((*value).into(), "");
-                return quote!(s.splat(#value));
-            }
-            Instruction::SplatDouble(bits) => {
-                let bits = super::super::names::number((*bits).into(), "");
-                return quote!(s.splat_f64(#bits));
-            }
-            Instruction::Call(operation, args, rounding) => {
-                (format_ident!("{operation}"), args, rounding)
-            }
+    fn compute(&self, reg: Reg, listing: &mut Listing) {
+        let (Instruction::Call(operation, args, rounding), None) =
+            (&self.0[reg.0], listing.variables[reg.0])
+        else {
+            return;
         };
-        let mut args: Vec<_> = args.iter().map(|arg| self.spell(*arg, names, statements)).collect();
-        args.extend(rounding.map(|own| format_ident!("{own:?}")).map(|own| quote!(Rounding::#own)));
-        let name = format_ident!("v{}", statements.len());
-        statements.push(quote!(let #name = s.#operation(#(#args),*);));
-        names[reg.0].insert(quote!(#name)).clone()
+        args.iter().for_each(|arg| self.compute(*arg, listing));
+        let args = fmt::from_fn(|f| {
+            args.iter()
+                .try_for_each(|arg| write!(f, "{},", self.operand(*arg, &listing.variables)))?;
+            rounding.map_or(Ok(()), |rounding| write!(f, "Rounding::{rounding:?}"))
+        });
+        write!(listing.text, "let v{} = s.{operation}({args});", listing.count)
+            .expect("a string takes any text");
+        listing.variables[reg.0] = Some(listing.count);
+        listing.count += 1;
+    }
+
+    fn operand(&self, reg: Reg, variables: &[Option<usize>]) -> impl fmt::Display {
+        fmt::from_fn(move |f| match self.0[reg.0] {
+            Instruction::Accumulator => f.write_str("c"),
+            Instruction::Operand { side, k } => write!(f, "x.{}(s, {k})", ["a", "b"][side]),
+            Instruction::Exponents(pair) => write!(f, "x.exponents(s, {pair})"),
+            Instruction::Splat(i32::MIN) => f.write_str("s.splat(i32::MIN)"),
+            Instruction::Splat(value) => {
+                let sign = if value < 0 { "-" } else { "" };
+                write!(f, "s.splat({sign}{})", digits(value.unsigned_abs().into()))
+            }
+            Instruction::SplatDouble(bits) => write!(f, "s.splat_f64({})", digits(bits.into())),
+            Instruction::Call(..) => write!(f, "v{}", variables[reg.0].expect("it is computed")),
+        })
     }
 }

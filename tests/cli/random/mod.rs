@@ -1,0 +1,99 @@
+//! Whatever passes `check` generates Rust that compiles, and that agrees with the interpreter on
+//! every path. `LANESPEC_ROUNDS=N` tries N specs, and `LANESPEC_SEED` picks others.
+
+// Only the generated crate compiles it. Naming it here lets rustfmt find it.
+#[cfg(false)]
+mod driver;
+mod expressions;
+mod ops;
+
+use crate::{Folder, Ran, common};
+use itertools::Itertools;
+use lanespec::check::survey;
+use lanespec::eval::{self, Argument};
+use lanespec::model::{Instance, Op};
+use lanespec::source::{SourceFile, Sources};
+use lanespec::vectors::Samples;
+use rayon::prelude::*;
+
+const OPS: usize = 150;
+const CALLS: usize = 28;
+
+/// A line for the driver, and what the interpreter makes of it.
+fn calls(op: &Op, chip: &str, instance: &Instance) -> Vec<(String, String)> {
+    let word = |argument: &Argument| match argument {
+        Argument::Register(bytes) => format!("register:{}::", bytes.iter().format(",")),
+        Argument::Immediate(code) => format!("immediate::{code}:"),
+        Argument::Memory { bytes, lane_offsets } => {
+            format!("memory:{}::{}", bytes.iter().format(","), lane_offsets.iter().format(","))
+        }
+    };
+    let Ok(mut samples) = Samples::new(instance, &[], 0) else { return Vec::new() };
+    let call = |mut arguments: Vec<Argument>| {
+        let words =
+            [chip.to_owned(), op.name.clone()].into_iter().chain(arguments.iter().map(word));
+        let (line, result) =
+            (words.collect_vec().join(" "), eval::call(instance, &mut arguments).ok());
+        let buffers = arguments.into_iter().filter_map(|argument| match argument {
+            Argument::Memory { bytes, .. } => Some(bytes),
+            _ => None,
+        });
+        (
+            line,
+            format!("Ok({:?})", result.map(|out| [out].into_iter().chain(buffers).collect_vec())),
+        )
+    };
+    (0..CALLS).map_while(|_| samples.call().ok()).map(call).collect()
+}
+
+fn sources(text: &str) -> Sources {
+    Sources::new(vec![SourceFile::new("ops.lane", "ops.lane", text)])
+}
+
+#[test]
+fn random_specs_compile_and_agree_with_the_interpreter() {
+    for seed in common::fuzzing(1) {
+        let (prelude, mut items) = ops::spec(seed, OPS);
+        let whole = |items: &[(String, String)]| {
+            prelude.clone() + &items.iter().map(|own| &own.1).join("\n")
+        };
+        let accepted = survey(&sources(&whole(&items))).catalogue;
+        items.retain(|(name, _)| accepted.ops.iter().any(|op| op.name == *name));
+        assert!(items.len() > OPS / 2, "check takes only {} of the ops", items.len());
+
+        let folder = Folder::with_spec(&whole(&items));
+        folder.run("gen --emit rust").ok();
+        folder.write("generated/rust/src/main.rs", include_str!("driver.rs"));
+        let of_op = |op: &Op| calls(op, &op.instances[0].0.name, &op.instances[0].1);
+        let calls: Vec<_> = accepted.ops.par_iter().flat_map(of_op).collect();
+        let mut cargo = assert_cmd::Command::new(env!("CARGO"));
+        cargo.args(["run", "--quiet"]).current_dir(folder.path("generated/rust"));
+        cargo.env("CARGO_TARGET_DIR", common::root().join("target/emulator"));
+        let ran = Ran::from(
+            cargo.write_stdin(calls.iter().map(|own| &own.0).join("\n")).output().unwrap(),
+        );
+        assert!(ran.code == 0, "seed {seed}, in {}:\n{}", folder.0.keep().display(), ran.err);
+
+        assert_eq!(ran.out.lines().count(), calls.len());
+        let differences =
+            calls.iter().zip(ran.out.lines()).filter_map(|((line, expected), answers)| {
+                let (path, found) =
+                    answers.split_terminator(';').find_position(|own| own != expected)?;
+                let item =
+                    &items.iter().find(|own| line.split(' ').nth(1) == Some(&own.0)).unwrap().1;
+                Some((
+                    item,
+                    format!("{line}\ngives    {found} on path {path}\nexpected {expected}"),
+                ))
+            });
+        let report = differences
+            .unique_by(|own| own.0)
+            .map(|(item, what)| format!("{item}{what}"))
+            .join("\n\n");
+        assert!(
+            report.is_empty(),
+            "seed {seed}:\n{prelude}\n{report}\n{}",
+            ran.err.lines().take(12).join("\n")
+        );
+    }
+}
