@@ -15,7 +15,7 @@ use crate::syntax::Tree;
 use crate::syntax::ast::{self, BlockKind, Pattern, Statement, StatementKind, Template};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -131,10 +131,18 @@ impl<'a> Checker<'a> {
             };
             self.attempt(&family, None, |checker| checker.expand(item, family.clone(), &mut 0));
         }
-        let mut seen = IndexMap::<_, _>::new();
+        // Users may name an op or a chip in any letter case.
+        let mut seen = FxHashMap::default();
         for op in self.items.ops.clone() {
             if let Some(first) = seen.insert(op.name.to_ascii_lowercase(), op.syntax.name.span) {
                 self.report(&op.family, None, twice(&op.name, op.syntax.name.span, first).into());
+            }
+        }
+        let chips = self.items.visible().filter(|(_, own)| matches!(own.0, Global::Chip(_)));
+        seen.clear();
+        for (name, span) in chips.map(|(name, own)| (name.clone(), own.1)).collect_vec() {
+            if let Some(first) = seen.insert(name.to_ascii_lowercase(), span) {
+                self.report_once(twice(&name, span, first));
             }
         }
     }

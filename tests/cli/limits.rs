@@ -1,9 +1,11 @@
 //! Past a limit the refusal is clear, and below it all works. Both hold under a 1 GB cap on memory.
 
-use crate::{Folder, Ran};
+use crate::{Folder, PROGRAM, Ran};
 use itertools::Itertools;
 use lanespec::limits::*;
 use rayon::prelude::*;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 /// The time limit only turns a hang into a failure.
 fn capped(folder: &Folder, script: &str) -> Ran {
@@ -112,12 +114,24 @@ fn just_below_the_limits_a_spec_generates_and_runs() {
 }
 
 #[test]
-fn more_lines_than_fit_in_memory_are_streamed() {
-    let line = format!("1 | 2 | 3 {}", " ".repeat(4_000));
-    for command in ["dot fdot2 --target gfx942", "run it --target gfx942"] {
-        let folder = Folder::with_spec(&op("(a: u8, b: u8, c: u8) -> u8", "ret a"));
-        let spec = if command.starts_with("dot") { "cd /; " } else { "" };
-        let script = format!("{spec}head -n 300000 <(yes '{line}') | lanespec {command} | wc -l");
-        assert_eq!(capped(&folder, &script).ok().trim(), "300000");
+fn lines_are_answered_in_constant_memory() {
+    let cases = [("dot", "1 | 2 | 3"), ("run", "1 | 2 | 3 | 0")];
+    for (command, line) in cases {
+        let mut program = Command::new(PROGRAM);
+        program.args([command, "udot4", "--target", "gfx942"]).env("RAYON_NUM_THREADS", "2");
+        let mut child = program.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        let (mut input, lines) =
+            (child.stdin.take().unwrap(), format!("{line:400}\n").repeat(1_000));
+        let mut peak_kilobytes_after = |thousands: usize| {
+            (0..thousands).for_each(|_| input.write_all(lines.as_bytes()).unwrap());
+            let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+            let mut words = status.split_whitespace().skip_while(|word| *word != "VmHWM:");
+            words.nth(1).unwrap().parse::<usize>().unwrap()
+        };
+        // The later lines take 80 MB.
+        let (early, late) = (peak_kilobytes_after(20), peak_kilobytes_after(200));
+        assert!(late < early + 10_000, "`{command}` grew from {early} to {late} kB");
+        drop(input);
+        assert!(child.wait().unwrap().success());
     }
 }

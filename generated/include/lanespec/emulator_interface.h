@@ -22,7 +22,7 @@ typedef enum lanespec_status {
   LANESPEC_OK,
   /** This build of the library has no such target or op. */
   LANESPEC_NOT_FOUND,
-  /** A pointer is null, or a length is wrong. */
+  /** A pointer, a length, or an immediate that the op's name spells is wrong. */
   LANESPEC_MISMATCH,
   /** An immediate cannot be encoded. */
   LANESPEC_BAD_IMMEDIATE,
@@ -53,7 +53,10 @@ typedef struct lanespec_immediate {
   int64_t value;
 } lanespec_immediate;
 
-/** A matrix operand of an op. Immediates that are left out have their lowest values. */
+/**
+ * A matrix operand of an op. An immediate that is left out has the value that the op's name spells,
+ * or else its lowest.
+ */
 typedef struct lanespec_operand {
   const char *target;
   const char *op;

@@ -5,6 +5,8 @@
 //! Each chip is a module, and a cargo feature. Each of its ops is a typed function, and a
 //! constant [`Op`] of the same name in capitals, which packs matrices into registers and
 //! which [`matmul()`] takes. [`find`] gives the same by name.
+//!
+//! What this documentation shows will only grow. What it hides may change.
 #![deny(missing_docs)]
 #![allow(
     dead_code,
@@ -18,9 +20,11 @@ mod runtime;
 pub use runtime::simd::Path;
 pub use runtime::{
     Arg, Element, Error, Evidence, FloatFormat, Form, Kind, Layout, Op, Operand, Param,
-    Place, Shape, Stored, Target, View, convert, matmul, matmul_into, number,
+    Place, Shape, Stored, Target, View, convert, matmul, matmul_into,
 };
 
+#[doc(hidden)]
+pub use runtime::number;
 /// The ops of gfx803. Fiji.
 #[cfg(feature = "gfx803")]
 pub mod gfx803 {
@@ -843,7 +847,7 @@ pub fn target(name: &str) -> Result<&'static Target, Error> {
     runtime::find_target(TARGETS, name)
 }
 
-/// An op of a chip, by its own name or its builtin's, intrinsic's or instruction's.
+/// An op of a chip, by any of its names: see [`Target::find`].
 pub fn find(target: &str, name: &str) -> Result<&'static Op, Error> {
     self::target(target)?.find(name)
 }

@@ -63,6 +63,7 @@ fn random_specs_compile_and_agree_with_the_interpreter() {
 
         let folder = Folder::with_spec(&whole(&items));
         folder.run("gen --emit rust").ok();
+        let kernels = folder.read("generated/rust/src/kernels.rs").matches("impl Program").count();
         folder.write("generated/rust/src/main.rs", include_str!("driver.rs"));
         let of_op = |op: &Op| calls(op, &op.instances[0].0.name, &op.instances[0].1);
         let calls: Vec<_> = accepted.ops.par_iter().flat_map(of_op).collect();
@@ -75,12 +76,13 @@ fn random_specs_compile_and_agree_with_the_interpreter() {
         assert!(ran.code == 0, "seed {seed}, in {}:\n{}", folder.0.keep().display(), ran.err);
 
         assert_eq!(ran.out.lines().count(), calls.len());
+        assert!(kernels >= 3 && calls.len() > OPS * CALLS / 3, "too little was compared");
         let differences =
             calls.iter().zip(ran.out.lines()).filter_map(|((line, expected), answers)| {
                 let (path, found) =
                     answers.split_terminator(';').find_position(|own| own != expected)?;
-                let item =
-                    &items.iter().find(|own| line.split(' ').nth(1) == Some(&own.0)).unwrap().1;
+                let item = items.iter().find(|own| line.split(' ').nth(1) == Some(&own.0));
+                let item = item.map_or("", |own| &own.1);
                 Some((
                     item,
                     format!("{line}\ngives    {found} on path {path}\nexpected {expected}"),

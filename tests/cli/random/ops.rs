@@ -21,7 +21,7 @@ struct Author {
 pub fn spec(seed: u64, count: usize) -> (String, Vec<(String, String)>) {
     let random = Rand64::new(seed.into());
     let mut writer = Writer { random, names: Vec::new(), formats: FORMATS, is_kernel: false };
-    let (chip, named) = (writer.pick(NAMES), writer.pick(NAMES));
+    let chip = writer.pick(NAMES);
     let (exp, man, bias) = (2 + writer.below(8), 1 + writer.below(20), writer.below(140));
     let extra = writer.pick("; nan []; signed false; shift 2; zero false nan []");
     let mut prelude = format!(
@@ -34,7 +34,19 @@ pub fn spec(seed: u64, count: usize) -> (String, Vec<(String, String)>) {
           ret (lane: (row + col) % 4, slot: row * cols + col, row, col)
         }}\n"
     );
-    prelude.extend((named != chip).then(|| format!("{DOC}format {named} {{ exp 3 man 4 }}\n")));
+    let mut chips = vec![chip];
+    for name in NAMES.split(';').map(str::trim).filter(|name| *name != chip) {
+        if writer.below(2) == 0 || chips.iter().any(|own| own.eq_ignore_ascii_case(name)) {
+            prelude += &format!("{DOC}format {name} {{ exp 3 man 4 }}\n");
+        } else {
+            prelude += &format!("target {name}: gfx950 {{}}\n");
+            chips.push(name);
+        }
+    }
+    prelude += &format!(
+        "op everywhere(a: u8) -> f32 {{ on {}  ret round(a as (e5m2 if lanes == 4 else fp8), f32) }}\n",
+        chips.join(", ")
+    );
     let mut author = Author { writer, chip: chip.to_owned() };
     let odd_names = NAMES.split(';').map(|name| name.trim().to_lowercase()).unique();
     let names = odd_names.chain((0..).map(|number| format!("op{number}"))).take(count);

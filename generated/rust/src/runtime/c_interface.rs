@@ -73,12 +73,14 @@ fn code_of(error: &Error) -> c_int {
 
 /// Refuses what cannot be `count` values in memory.
 fn check<T>(data: *const T, count: usize, what: &str) -> Result<(), Error> {
-    let cause = match count.checked_mul(size_of::<T>()).map(isize::try_from) {
-        Some(Ok(0)) => return Ok(()),
+    let bytes = count.checked_mul(size_of::<T>()).filter(|bytes| isize::try_from(*bytes).is_ok());
+    let cause = match bytes.map(|bytes| data.addr().checked_add(bytes)) {
+        _ if count == 0 => return Ok(()),
         _ if data.is_null() => "is null",
         _ if !data.is_aligned() => "is not aligned",
-        Some(Ok(_)) => return Ok(()),
-        _ => "is longer than any object",
+        Some(Some(_)) => return Ok(()),
+        Some(None) => "runs past the end of memory",
+        None => "is longer than any object",
     };
     Err(Error::Mismatch(format!("`{what}` {cause}")))
 }
@@ -116,7 +118,7 @@ unsafe fn find(target: *const c_char, op: *const c_char) -> Result<&'static Op, 
     OPS.get(&(target, op)).map_or_else(|| crate::find(target, op), |op| Ok(op))
 }
 
-fn wrong_count(op: &Op, what: &str, wanted: usize, given: usize) -> Result<(), Error> {
+fn check_count(op: &Op, what: &str, wanted: usize, given: usize) -> Result<(), Error> {
     let mismatch = || Error::Mismatch(format!("{} takes {wanted} {what}, not {given}", op.name));
     if wanted == given { Ok(()) } else { Err(mismatch()) }
 }
@@ -125,17 +127,25 @@ fn addresses<T>(start: *const T, count: usize) -> Range<usize> {
     start.addr()..start.addr().saturating_add(count.saturating_mul(size_of::<T>()))
 }
 
+/// The memory that a call uses for one parameter. The fields that it does not use may hold anything.
+fn memory_of(op: &Op, kind: Kind, given: &Argument) -> [Range<usize>; 2] {
+    let data = addresses(given.data.cast::<u8>(), given.bytes);
+    match kind {
+        Kind::Immediate { .. } => [0..0, 0..0],
+        Kind::LanePointer(_) => [data, addresses(given.lane_offsets, op.lanes)],
+        _ => [data, 0..0],
+    }
+}
+
 /// Refuses a buffer to store to that shares memory with another argument.
 fn check_overlap(op: &Op, given: &[Argument]) -> Result<(), Error> {
+    let memory = |index: usize| memory_of(op, op.params[index].kind, &given[index]);
     let stores =
         op.params.iter().enumerate().filter(|own| matches!(own.1.kind, Kind::MutPointer(_)));
     for (index, param) in stores {
-        let written = addresses(given[index].data.cast::<u8>(), given[index].bytes);
-        let others = given.iter().enumerate().filter(|own| own.0 != index);
-        let data = others.map(|(_, own)| addresses(own.data.cast::<u8>(), own.bytes));
-        let offsets = given.iter().map(|own| addresses(own.lane_offsets, op.lanes));
-        if data.chain(offsets).any(|read| read.start.max(written.start) < read.end.min(written.end))
-        {
+        let [written, _] = memory(index);
+        let mut others = (0..given.len()).filter(|other| *other != index).flat_map(memory);
+        if others.any(|read| read.start.max(written.start) < read.end.min(written.end)) {
             return Err(Error::Mismatch(format!("`{}` overlaps another argument", param.name)));
         }
     }
@@ -156,8 +166,8 @@ pub unsafe extern "C" fn lanespec_call(
     status(|| {
         // SAFETY: this function's own contract.
         let op = unsafe { find(target, op)? };
-        wrong_count(op, "arguments", op.params.len(), count)?;
-        wrong_count(op, "bytes for its result", op.result.map_or(0, |own| own.bytes()), out_bytes)?;
+        check_count(op, "arguments", op.params.len(), count)?;
+        check_count(op, "bytes for its result", op.result.map_or(0, |own| own.bytes()), out_bytes)?;
         check(out.cast::<u8>(), out_bytes, "out")?;
         // SAFETY: this function's own contract. The copy is free of any buffer that is stored to.
         let given = unsafe { slice(args, count, "args")? }.to_vec();
@@ -220,8 +230,8 @@ unsafe fn places(
     };
     let ((registers, form), places) =
         (op.operand(operand, &immediates)?, op.places(operand, &immediates)?);
-    wrong_count(op, &format!("elements for `{operand}`"), form.count, elements)?;
-    wrong_count(op, &format!("bytes of registers for `{operand}`"), registers.bytes(), bytes)?;
+    check_count(op, &format!("elements for `{operand}`"), form.count, elements)?;
+    check_count(op, &format!("bytes of registers for `{operand}`"), registers.bytes(), bytes)?;
     let (rows, cols) =
         places.iter().fold((0, 0), |(rows, cols), at| (rows.max(at.row + 1), cols.max(at.col + 1)));
     let position = |at: &super::Place| {

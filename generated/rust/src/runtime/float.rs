@@ -8,13 +8,14 @@ use std::fmt;
 
 /// The type of one element of an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Element {
     /// An unsigned integer of so many bits.
     Unsigned(u32),
     /// A two's-complement integer of so many bits.
     Signed(u32),
-    /// A float, with its format's name in the spec.
-    Float(&'static str, &'static Format),
+    /// A float, with its format's name in the spec. Match it as `Float(name, ..)`.
+    Float(&'static str, #[doc(hidden)] &'static Format),
 }
 
 impl Element {
@@ -54,15 +55,16 @@ impl fmt::Display for Element {
     }
 }
 
-/// A Rust type that holds one element.
+/// A Rust type that holds one element. Only this crate implements it.
 pub trait Stored: Pod + Send + Sync {
     /// What it holds.
     const ELEMENT: Element;
 }
 
-/// A float format's Rust type.
+/// A float format's Rust type. Only this crate implements it.
 pub trait FloatFormat: Stored {
     /// Its widths and special values.
+    #[doc(hidden)]
     const FORMAT: Format;
 
     /// The value that has these bits.

@@ -52,6 +52,9 @@ impl<'a> View<'a> {
                 "a {rows} by {cols} matrix with strides {strides:?} leaves its {count} elements"
             )));
         }
+        // A stride that is never taken may be of any size.
+        let is_taken = |axis: usize| size[axis] > 1 && !size.contains(&0);
+        let strides = [0, 1].map(|axis| if is_taken(axis) { strides[axis] } else { 0 });
         Ok(Self { bytes: bytemuck::cast_slice(elements), element: E::ELEMENT, size, strides })
     }
 
@@ -110,7 +113,8 @@ impl<'a> View<'a> {
 /// order. It runs on rayon's current pool.
 ///
 /// A missing `c` is +0, K is filled up with +0 to a multiple of the op's, and scales are 1.
-/// `immediates` picks types and modifiers by name; those left out have their lowest value.
+/// `immediates` picks types and modifiers by name; those left out have the value that the op's
+/// name spells, or else their lowest.
 pub fn matmul<D: Stored>(
     op: &Op,
     a: View,

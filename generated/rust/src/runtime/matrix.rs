@@ -6,6 +6,7 @@ use super::Error;
 
 /// The size of a matrix, or of several independent ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Shape {
     /// How many independent matrices.
     pub blocks: usize,
@@ -16,8 +17,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// A shape from its three sizes.
-    pub const fn new(blocks: usize, rows: usize, cols: usize) -> Self {
+    pub(crate) const fn new(blocks: usize, rows: usize, cols: usize) -> Self {
         Self { blocks, rows, cols }
     }
 

@@ -12,7 +12,9 @@ mod matrix;
 mod mma;
 pub mod number;
 mod op;
+mod pack;
 pub mod simd;
+mod target;
 mod wave;
 
 pub use error::Error;
@@ -21,10 +23,13 @@ pub use layout::{Layout, Place};
 pub use matmul::{View, matmul, matmul_into};
 pub use matrix::{Matrix, Shape, visit};
 pub use mma::{Fast, Mma, Step};
-pub use op::{Arg, Body, Evidence, Form, Kind, Op, Operand, Param, Table, Target, find_target};
+pub use op::{Arg, Body, Evidence, Form, Kind, Op, Operand, Param, Spelt, Table};
+pub use target::{Target, find_target};
 pub use wave::{Call, Chaining, Compute};
 
 use bytemuck::{Pod, bytes_of, bytes_of_mut};
+use std::cell::Cell;
+use std::thread::LocalKey;
 
 #[cfg(target_endian = "big")]
 compile_error!("registers are read as little-endian bytes");
@@ -77,6 +82,20 @@ pub fn in_range(name: &'static str, value: i64, min: i64, max: i64) -> Result<()
 #[inline]
 pub fn assume(holds: bool, assumption: &'static str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Undefined { assumption }) }
+}
+
+/// Working memory that a thread keeps between calls.
+type Spare<T> = LocalKey<Cell<T>>;
+
+/// C's `atexit` handlers and C++'s destructors run after a thread's memory is gone, and get new.
+#[inline(always)]
+fn take_spare<T: Default>(spare: &'static Spare<T>) -> T {
+    spare.try_with(Cell::take).unwrap_or_default()
+}
+
+#[inline(always)]
+fn keep_spare<T>(spare: &'static Spare<T>, memory: T) {
+    let _ = spare.try_with(|kept| kept.set(memory));
 }
 
 /// Writes a per-lane op's result for [`Op::call`].

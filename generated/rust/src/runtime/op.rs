@@ -2,17 +2,9 @@
 
 //! Ops as data, for tools that call them by name.
 
-use super::layout::{read_bits, write_bits};
-use super::{Compute, Element, Error, Layout, Matrix, Place, Stored};
+use super::{Compute, Element, Error, Layout};
 use bytemuck::Pod;
-
-/// A chip, with its ops.
-#[derive(Debug)]
-pub struct Target {
-    /// Its name, as `-mcpu` takes it.
-    pub name: &'static str,
-    pub(crate) families: &'static [&'static [&'static [&'static Op]]],
-}
+use std::fmt;
 
 /// An op on a chip.
 #[derive(Debug)]
@@ -32,11 +24,26 @@ pub struct Op {
     pub evidence: Evidence,
     /// What its layouts rest on.
     pub layout_evidence: Evidence,
+    pub(crate) spelt: Spelt,
     pub(crate) body: Body,
+}
+
+/// Immediates, each by its position among the parameters and with its values, the usual one first.
+type Choices = &'static [(usize, &'static [i64])];
+
+/// The immediates that an op's names spell.
+#[derive(Clone, Copy, Debug)]
+pub enum Spelt {
+    Nothing,
+    /// For each alias.
+    ByAlias(&'static [Choices]),
+    /// The op was found under this alias.
+    Fixed(&'static str, Choices),
 }
 
 /// How well something is known, from the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Evidence {
     /// A signature only.
     None,
@@ -107,14 +114,14 @@ pub struct Form {
 }
 
 /// An entry, or the assumption that rules it out, for each combination of some immediates.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Table<T: 'static> {
     /// Their positions among the parameters. The last varies fastest.
     pub selectors: &'static [usize],
     pub entries: &'static [Result<T, &'static str>],
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Body {
     None,
     Lane(fn(&[Arg], &mut [u8]) -> Result<(), Error>),
@@ -184,31 +191,10 @@ impl<'a> Arg<'a> {
     }
 }
 
-impl Target {
-    /// Its ops.
-    pub fn ops(&self) -> impl Iterator<Item = &'static Op> + use<> {
-        self.families
-            .iter()
-            .flat_map(|family| family.iter())
-            .flat_map(|group| group.iter().copied())
-    }
-
-    /// The op of this name, or the one op whose builtin, intrinsic or instruction has it.
-    pub fn find(&self, name: &str) -> Result<&'static Op, Error> {
-        let is_alias = |op: &&Op| op.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name));
-        let own = self.ops().find(|op| op.name.eq_ignore_ascii_case(name));
-        match own.map_or_else(|| self.ops().filter(is_alias).collect(), |op| vec![op])[..] {
-            [op] => Ok(op),
-            [] => Err(Error::NotFound(format!("{} has no op `{name}`", self.name))),
-            ref several => {
-                let names: Vec<_> = several.iter().map(|op| op.name).collect();
-                Err(Error::NotFound(format!(
-                    "`{name}` names several ops on {}: use one of {}",
-                    self.name,
-                    names.join(", ")
-                )))
-            }
-        }
+/// In lower case, as the command line prints it.
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
     }
 }
 
@@ -323,6 +309,7 @@ impl Op {
                 }
             }
         }
+        self.check_spelling(|param| args[param].code())?;
         match self.result.map_or(0, Operand::bytes) {
             bytes if bytes == out_bytes => Ok(()),
             bytes => mismatch(format!("gives {bytes} bytes, not {out_bytes}")),
@@ -334,11 +321,37 @@ impl Op {
         self.params.iter().position(|param| param.name.eq_ignore_ascii_case(name))
     }
 
-    /// A code for each parameter: that of `immediates` if it is named there, else the lowest.
+    /// The immediates that are spelt by the name under which it was found, as an instruction that
+    /// ends in `.satfinite` spells one. Left out, they have these values; a value that goes with
+    /// another name is an error.
+    pub fn immediates(&self) -> Vec<(&'static str, i64)> {
+        self.fixed().1.iter().map(|(param, values)| (self.params[*param].name, values[0])).collect()
+    }
+
+    #[inline]
+    fn fixed(&self) -> (&'static str, Choices) {
+        if let Spelt::Fixed(alias, choices) = self.spelt { (alias, choices) } else { ("", &[]) }
+    }
+
+    #[inline]
+    fn check_spelling(&self, code: impl Fn(usize) -> i64) -> Result<(), Error> {
+        let (alias, choices) = self.fixed();
+        match choices.iter().find(|(param, values)| !values.contains(&code(*param))) {
+            None => Ok(()),
+            Some(&(param, values)) => {
+                let (name, given) = (self.params[param].name, code(param));
+                Err(Error::Mismatch(format!("`{alias}` has `{name}` = {}, not {given}", values[0])))
+            }
+        }
+    }
+
+    /// A code for each parameter: that of `immediates`, else what its name spells, else the lowest.
+    #[doc(hidden)]
     pub fn setting(&self, immediates: &[(&str, i64)]) -> Result<Vec<i64>, Error> {
         let lowest =
             |param: &Param| if let Kind::Immediate { min, .. } = param.kind { min } else { 0 };
         let mut setting: Vec<_> = self.params.iter().map(lowest).collect();
+        self.fixed().1.iter().for_each(|(param, values)| setting[*param] = values[0]);
         for (name, value) in immediates {
             match self.param(name).map(|index| (index, &self.params[index])) {
                 Some((index, Param { name, kind: Kind::Immediate { min, max } })) => {
@@ -353,137 +366,7 @@ impl Op {
                 }
             }
         }
+        self.check_spelling(|param| setting[param])?;
         Ok(setting)
     }
-
-    /// An operand and what its bits mean under these immediates. `"d"` and `"out"` name the result.
-    pub fn operand(
-        &self,
-        name: &str,
-        immediates: &[(&str, i64)],
-    ) -> Result<(&'static Operand, &'static Form), Error> {
-        let operand = match self.param(name).map(|index| self.params[index].kind) {
-            Some(Kind::Register(operand)) => Some(operand),
-            _ => self
-                .result
-                .filter(|_| ["d", "out"].iter().any(|own| own.eq_ignore_ascii_case(name))),
-        };
-        let operand = operand.ok_or_else(|| {
-            Error::NotFound(format!("{} has no operand `{name}` in registers", self.name))
-        })?;
-        let setting = self.setting(immediates)?;
-        Ok((operand, operand.forms.get(self, |param| setting[param])?))
-    }
-
-    /// Every place that holds an element of a matrix operand, copies included.
-    pub fn places(&self, operand: &str, immediates: &[(&str, i64)]) -> Result<Vec<Place>, Error> {
-        let (own, form) = self.operand(operand, immediates)?;
-        let layout = form.layout.ok_or_else(|| {
-            Error::Mismatch(format!("`{operand}` of {} is not a matrix", self.name))
-        })?;
-        Ok(layout.places(own.lane_bytes))
-    }
-
-    /// Deals an operand's elements, given row by row, into registers of the type that the op's
-    /// function takes.
-    pub fn pack<R: Pod, E: Stored>(
-        &self,
-        operand: &str,
-        elements: &[E],
-        immediates: &[(&str, i64)],
-    ) -> Result<R, Error> {
-        let mut registers = R::zeroed();
-        self.pack_into(operand, elements, immediates, bytemuck::bytes_of_mut(&mut registers))?;
-        Ok(registers)
-    }
-
-    /// [`Self::pack`] into bytes. Bits that hold no element are left as they are.
-    pub fn pack_into<E: Stored>(
-        &self,
-        operand: &str,
-        elements: &[E],
-        immediates: &[(&str, i64)],
-        registers: &mut [u8],
-    ) -> Result<(), Error> {
-        let form = self.fitting_form::<E>(operand, immediates, registers.len())?;
-        if elements.len() != form.count {
-            return Err(Error::Mismatch(format!(
-                "`{operand}` of {} has {} elements, not {}",
-                self.name,
-                form.count,
-                elements.len()
-            )));
-        }
-        let (width, bits) = (form.element.bits(), |index: usize| {
-            super::field(&elements[index], 0, form.element.bits())
-        });
-        match form.layout {
-            Some(layout) => layout.scatter(
-                &Matrix::build(layout.shape, width, |at| Ok(bits(at.index)))?,
-                width,
-                registers,
-            ),
-            None => (0..form.count).for_each(|index| {
-                write_bits(registers, index * width as usize, width, bits(index))
-            }),
-        }
-        Ok(())
-    }
-
-    /// The elements that an operand's registers hold, row by row.
-    pub fn unpack<E: Stored, R: Pod>(
-        &self,
-        operand: &str,
-        registers: &[R],
-        immediates: &[(&str, i64)],
-    ) -> Result<Vec<E>, Error> {
-        let registers: &[u8] = bytemuck::cast_slice(registers);
-        let form = self.fitting_form::<E>(operand, immediates, registers.len())?;
-        let (width, mut matrix) = (form.element.bits(), Matrix::default());
-        form.layout.inspect(|layout| layout.gather(registers, width, &mut matrix));
-        let element = |index: usize| {
-            let bits = if form.layout.is_some() {
-                matrix.get(index)
-            } else {
-                read_bits(registers, index * width as usize, width)
-            };
-            let bits = if let Element::Signed(_) = E::ELEMENT {
-                super::signed(bits, width) as u64
-            } else {
-                bits
-            };
-            super::register(&[bits], E::ELEMENT.bytes() as u32 * 8)
-        };
-        Ok((0..form.count).map(element).collect())
-    }
-
-    fn fitting_form<E: Stored>(
-        &self,
-        name: &str,
-        immediates: &[(&str, i64)],
-        bytes: usize,
-    ) -> Result<&'static Form, Error> {
-        let (operand, form) = self.operand(name, immediates)?;
-        let cause = match form.element {
-            element if !element.accepts(E::ELEMENT) => {
-                format!("holds {element}, not {}", E::ELEMENT)
-            }
-            _ if bytes != operand.bytes() => {
-                format!("takes {} bytes of registers, not {bytes}", operand.bytes())
-            }
-            _ => return Ok(form),
-        };
-        Err(Error::Mismatch(format!("`{name}` of {} {cause}", self.name)))
-    }
-}
-
-/// The target of this name, in any letter case.
-pub fn find_target(
-    targets: &'static [&'static Target],
-    name: &str,
-) -> Result<&'static Target, Error> {
-    targets.iter().copied().find(|target| target.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let known: Vec<_> = targets.iter().map(|target| target.name).collect();
-        Error::NotFound(format!("this build has no target `{name}`; it has {}", known.join(", ")))
-    })
 }

@@ -3,11 +3,11 @@
 //! One call of an op that a whole wave makes: registers to matrices, the computation, and back.
 
 use super::layout::{read_bits, write_bits};
-use super::{Arg, Error, Kind, Matrix, Op, Table};
+use super::{Arg, Error, Kind, Matrix, Op, Table, keep_spare, take_spare};
 use std::cell::Cell;
 
 /// What a wave op computes, on matrices of any size.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Compute {
     /// Takes a matrix at the position of each matrix parameter. A store gives an empty one.
     pub run: fn(&[Matrix], &mut Call) -> Result<Matrix, Error>,
@@ -44,7 +44,7 @@ pub fn call(
     out: &mut [u8],
 ) -> Result<(), Error> {
     let compute = bodies.get(op, |param| args[param].code())?;
-    let mut matrices = OPERANDS.take();
+    let mut matrices = take_spare(&OPERANDS);
     if matrices.len() < args.len() {
         matrices.resize_with(args.len(), Matrix::default);
     }
@@ -63,7 +63,7 @@ pub fn call(
     let form =
         op.result.map(|operand| operand.forms.get(op, |param| args[param].code())).transpose()?;
     let result = (compute.run)(&matrices, &mut Call { op, args })?;
-    OPERANDS.set(matrices);
+    keep_spare(&OPERANDS, matrices);
     match keep {
         Some(param) => out.copy_from_slice(args[param].bytes()),
         None => out.fill(0),

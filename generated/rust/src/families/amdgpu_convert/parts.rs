@@ -33,6 +33,9 @@ pub const CVT_F32_FP8_PARAMS_2: &[Param] = &[
     Param::immediate("byte", 0, 3),
 ];
 
+pub const CVT_F32_FP8_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[&[], &[], &[(1, &[0])], &[(1, &[1, 2, 3])]],
+);
 pub const SRC_4_X_E5M2FNUZ: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 4,
@@ -81,6 +84,9 @@ pub const D_2_X_F32: &rt::Operand = &rt::Operand {
     forms: Table::fixed(&[Ok(Form::vector(element::F32, 2))]),
 };
 
+pub const CVT_PK_F32_FP8_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[&[], &[], &[(1, &[0])], &[(1, &[1])]],
+);
 pub const CVT_PK_F32_FP8_PARAMS_2: &[Param] = &[
     Param::register("src", parts::SRC_4_X_E4M3),
     Param::immediate("high", 0, 1),

@@ -21,6 +21,9 @@ pub const D_F16: &rt::Operand = &rt::Operand {
     forms: Table::fixed(&[Ok(Form::vector(element::F16, 1))]),
 };
 
+pub const CVT_F16_FP8_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[&[], &[], &[(1, &[0])], &[(1, &[1, 2, 3])]],
+);
 pub const SRC_4_X_E5M2: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 4,

@@ -27,6 +27,7 @@ pub mod for_gfx906 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -68,6 +69,7 @@ pub mod for_gfx906 {
     pub const SDOT4: &Op = &Op {
         name: "sdot4",
         aliases: &["__builtin_amdgcn_sdot4", "llvm.amdgcn.sdot4", "v_dot4_i32_i8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -109,6 +111,7 @@ pub mod for_gfx906 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -150,6 +153,7 @@ pub mod for_gfx906 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -191,6 +195,7 @@ pub mod for_gfx906 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -232,6 +237,7 @@ pub mod for_gfx906 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -274,6 +280,7 @@ pub mod for_gfx906 {
     pub const FDOT2: &Op = &Op {
         name: "fdot2",
         aliases: &["__builtin_amdgcn_fdot2", "llvm.amdgcn.fdot2", "v_dot2_f32_f16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -320,6 +327,7 @@ pub mod for_gfx908 {
             "v_dot2c_i32_i16_e32",
             "v_dot2_i32_i16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -366,6 +374,7 @@ pub mod for_gfx908 {
             "v_dot4c_i32_i8_e32",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -412,6 +421,7 @@ pub mod for_gfx908 {
             "v_dot8c_i32_i4_e32",
             "v_dot8_i32_i4",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -453,6 +463,7 @@ pub mod for_gfx908 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -494,6 +505,7 @@ pub mod for_gfx908 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -535,6 +547,7 @@ pub mod for_gfx908 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -582,6 +595,7 @@ pub mod for_gfx908 {
             "v_dot2c_f32_f16_e32",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -628,6 +642,7 @@ pub mod for_gfx90a {
             "v_dot2c_i32_i16_e32",
             "v_dot2_i32_i16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -674,6 +689,7 @@ pub mod for_gfx90a {
             "v_dot4c_i32_i8_e32",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -720,6 +736,7 @@ pub mod for_gfx90a {
             "v_dot8c_i32_i4_e32",
             "v_dot8_i32_i4",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -761,6 +778,7 @@ pub mod for_gfx90a {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -802,6 +820,7 @@ pub mod for_gfx90a {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -843,6 +862,7 @@ pub mod for_gfx90a {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -890,6 +910,7 @@ pub mod for_gfx90a {
             "v_dot2c_f32_f16_e32",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -936,6 +957,7 @@ pub mod for_gfx942 {
             "v_dot2c_i32_i16_e32",
             "v_dot2_i32_i16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -982,6 +1004,7 @@ pub mod for_gfx942 {
             "v_dot4c_i32_i8_e32",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -1028,6 +1051,7 @@ pub mod for_gfx942 {
             "v_dot8c_i32_i4_e32",
             "v_dot8_i32_i4",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -1069,6 +1093,7 @@ pub mod for_gfx942 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -1110,6 +1135,7 @@ pub mod for_gfx942 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -1151,6 +1177,7 @@ pub mod for_gfx942 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -1198,6 +1225,7 @@ pub mod for_gfx942 {
             "v_dot2c_f32_f16_e32",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -1244,6 +1272,7 @@ pub mod for_gfx950 {
             "v_dot2c_i32_i16_e32",
             "v_dot2_i32_i16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -1290,6 +1319,7 @@ pub mod for_gfx950 {
             "v_dot4c_i32_i8_e32",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -1336,6 +1366,7 @@ pub mod for_gfx950 {
             "v_dot8c_i32_i4_e32",
             "v_dot8_i32_i4",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -1377,6 +1408,7 @@ pub mod for_gfx950 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -1418,6 +1450,7 @@ pub mod for_gfx950 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -1459,6 +1492,7 @@ pub mod for_gfx950 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -1506,6 +1540,7 @@ pub mod for_gfx950 {
             "v_dot2c_f32_f16_e32",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -1553,6 +1588,7 @@ pub mod for_gfx950 {
             "v_dot2c_f32_bf16_e32",
             "v_dot2_f32_bf16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -1600,6 +1636,7 @@ pub mod for_gfx950 {
             "v_dot2c_f32_bf16_e32",
             "v_dot2c_f32_bf16_e64",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 64,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -1641,6 +1678,7 @@ pub mod for_gfx1030 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -1687,6 +1725,7 @@ pub mod for_gfx1030 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -1728,6 +1767,7 @@ pub mod for_gfx1030 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -1769,6 +1809,7 @@ pub mod for_gfx1030 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -1810,6 +1851,7 @@ pub mod for_gfx1030 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -1851,6 +1893,7 @@ pub mod for_gfx1030 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -1898,6 +1941,7 @@ pub mod for_gfx1030 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -1939,6 +1983,7 @@ pub mod for_gfx1011 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -1985,6 +2030,7 @@ pub mod for_gfx1011 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -2026,6 +2072,7 @@ pub mod for_gfx1011 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -2067,6 +2114,7 @@ pub mod for_gfx1011 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -2108,6 +2156,7 @@ pub mod for_gfx1011 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -2149,6 +2198,7 @@ pub mod for_gfx1011 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -2196,6 +2246,7 @@ pub mod for_gfx1011 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -2237,6 +2288,7 @@ pub mod for_gfx1012 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -2283,6 +2335,7 @@ pub mod for_gfx1012 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -2324,6 +2377,7 @@ pub mod for_gfx1012 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -2365,6 +2419,7 @@ pub mod for_gfx1012 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -2406,6 +2461,7 @@ pub mod for_gfx1012 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -2447,6 +2503,7 @@ pub mod for_gfx1012 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -2494,6 +2551,7 @@ pub mod for_gfx1012 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -2535,6 +2593,7 @@ pub mod for_gfx1031 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -2581,6 +2640,7 @@ pub mod for_gfx1031 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -2622,6 +2682,7 @@ pub mod for_gfx1031 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -2663,6 +2724,7 @@ pub mod for_gfx1031 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -2704,6 +2766,7 @@ pub mod for_gfx1031 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -2745,6 +2808,7 @@ pub mod for_gfx1031 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -2792,6 +2856,7 @@ pub mod for_gfx1031 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -2833,6 +2898,7 @@ pub mod for_gfx1032 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -2879,6 +2945,7 @@ pub mod for_gfx1032 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -2920,6 +2987,7 @@ pub mod for_gfx1032 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -2961,6 +3029,7 @@ pub mod for_gfx1032 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -3002,6 +3071,7 @@ pub mod for_gfx1032 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -3043,6 +3113,7 @@ pub mod for_gfx1032 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -3090,6 +3161,7 @@ pub mod for_gfx1032 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -3131,6 +3203,7 @@ pub mod for_gfx1033 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -3177,6 +3250,7 @@ pub mod for_gfx1033 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -3218,6 +3292,7 @@ pub mod for_gfx1033 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -3259,6 +3334,7 @@ pub mod for_gfx1033 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -3300,6 +3376,7 @@ pub mod for_gfx1033 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -3341,6 +3418,7 @@ pub mod for_gfx1033 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -3388,6 +3466,7 @@ pub mod for_gfx1033 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -3429,6 +3508,7 @@ pub mod for_gfx1034 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -3475,6 +3555,7 @@ pub mod for_gfx1034 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -3516,6 +3597,7 @@ pub mod for_gfx1034 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -3557,6 +3639,7 @@ pub mod for_gfx1034 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -3598,6 +3681,7 @@ pub mod for_gfx1034 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -3639,6 +3723,7 @@ pub mod for_gfx1034 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -3686,6 +3771,7 @@ pub mod for_gfx1034 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -3727,6 +3813,7 @@ pub mod for_gfx1035 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -3773,6 +3860,7 @@ pub mod for_gfx1035 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -3814,6 +3902,7 @@ pub mod for_gfx1035 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -3855,6 +3944,7 @@ pub mod for_gfx1035 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -3896,6 +3986,7 @@ pub mod for_gfx1035 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -3937,6 +4028,7 @@ pub mod for_gfx1035 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -3984,6 +4076,7 @@ pub mod for_gfx1035 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -4025,6 +4118,7 @@ pub mod for_gfx1036 {
     pub const SDOT2: &Op = &Op {
         name: "sdot2",
         aliases: &["__builtin_amdgcn_sdot2", "llvm.amdgcn.sdot2", "v_dot2_i32_i16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT2_PARAMS,
         result: Some(parts::C_I32),
@@ -4071,6 +4165,7 @@ pub mod for_gfx1036 {
             "v_dot4c_i32_i8",
             "v_dot4_i32_i8",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::SDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -4112,6 +4207,7 @@ pub mod for_gfx1036 {
     pub const SDOT8: &Op = &Op {
         name: "sdot8",
         aliases: &["__builtin_amdgcn_sdot8", "llvm.amdgcn.sdot8", "v_dot8_i32_i4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -4153,6 +4249,7 @@ pub mod for_gfx1036 {
     pub const UDOT2: &Op = &Op {
         name: "udot2",
         aliases: &["__builtin_amdgcn_udot2", "llvm.amdgcn.udot2", "v_dot2_u32_u16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT2_PARAMS,
         result: Some(parts::C_U32),
@@ -4194,6 +4291,7 @@ pub mod for_gfx1036 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -4235,6 +4333,7 @@ pub mod for_gfx1036 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -4282,6 +4381,7 @@ pub mod for_gfx1036 {
             "v_dot2c_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -4328,6 +4428,7 @@ pub mod for_gfx1100 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -4369,6 +4470,7 @@ pub mod for_gfx1100 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -4458,6 +4560,7 @@ pub mod for_gfx1100 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -4549,6 +4652,7 @@ pub mod for_gfx1100 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -4596,6 +4700,7 @@ pub mod for_gfx1100 {
             "v_dot2acc_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -4640,6 +4745,7 @@ pub mod for_gfx1100 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -4682,6 +4788,7 @@ pub mod for_gfx1100 {
             "llvm.amdgcn.fdot2.f16.f16",
             "v_dot2_f16_f16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F16_F16_PARAMS,
         result: Some(parts::C_F16),
@@ -4719,6 +4826,7 @@ pub mod for_gfx1100 {
             "llvm.amdgcn.fdot2.bf16.bf16",
             "v_dot2_bf16_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_BF16_BF16_PARAMS,
         result: Some(parts::C_BF16),
@@ -4760,6 +4868,7 @@ pub mod for_gfx1101 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -4801,6 +4910,7 @@ pub mod for_gfx1101 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -4890,6 +5000,7 @@ pub mod for_gfx1101 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -4981,6 +5092,7 @@ pub mod for_gfx1101 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -5028,6 +5140,7 @@ pub mod for_gfx1101 {
             "v_dot2acc_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -5072,6 +5185,7 @@ pub mod for_gfx1101 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -5118,6 +5232,7 @@ pub mod for_gfx1102 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -5159,6 +5274,7 @@ pub mod for_gfx1102 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -5248,6 +5364,7 @@ pub mod for_gfx1102 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -5339,6 +5456,7 @@ pub mod for_gfx1102 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -5386,6 +5504,7 @@ pub mod for_gfx1102 {
             "v_dot2acc_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -5430,6 +5549,7 @@ pub mod for_gfx1102 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -5476,6 +5596,7 @@ pub mod for_gfx1103 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -5517,6 +5638,7 @@ pub mod for_gfx1103 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -5606,6 +5728,7 @@ pub mod for_gfx1103 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -5697,6 +5820,7 @@ pub mod for_gfx1103 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -5744,6 +5868,7 @@ pub mod for_gfx1103 {
             "v_dot2acc_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -5788,6 +5913,7 @@ pub mod for_gfx1103 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -5834,6 +5960,7 @@ pub mod for_gfx1150 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -5875,6 +6002,7 @@ pub mod for_gfx1150 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -5964,6 +6092,7 @@ pub mod for_gfx1150 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -6055,6 +6184,7 @@ pub mod for_gfx1150 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -6102,6 +6232,7 @@ pub mod for_gfx1150 {
             "v_dot2acc_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -6146,6 +6277,7 @@ pub mod for_gfx1150 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -6192,6 +6324,7 @@ pub mod for_gfx1151 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -6233,6 +6366,7 @@ pub mod for_gfx1151 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -6322,6 +6456,7 @@ pub mod for_gfx1151 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -6413,6 +6548,7 @@ pub mod for_gfx1151 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -6460,6 +6596,7 @@ pub mod for_gfx1151 {
             "v_dot2acc_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -6504,6 +6641,7 @@ pub mod for_gfx1151 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -6550,6 +6688,7 @@ pub mod for_gfx1152 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -6591,6 +6730,7 @@ pub mod for_gfx1152 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -6680,6 +6820,7 @@ pub mod for_gfx1152 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -6771,6 +6912,7 @@ pub mod for_gfx1152 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -6818,6 +6960,7 @@ pub mod for_gfx1152 {
             "v_dot2acc_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -6862,6 +7005,7 @@ pub mod for_gfx1152 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -6908,6 +7052,7 @@ pub mod for_gfx1153 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -6949,6 +7094,7 @@ pub mod for_gfx1153 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -7038,6 +7184,7 @@ pub mod for_gfx1153 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -7129,6 +7276,7 @@ pub mod for_gfx1153 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -7176,6 +7324,7 @@ pub mod for_gfx1153 {
             "v_dot2acc_f32_f16",
             "v_dot2_f32_f16",
         ],
+        spelt: parts::SDOT2_SPELT,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -7220,6 +7369,7 @@ pub mod for_gfx1153 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -7266,6 +7416,7 @@ pub mod for_gfx1200 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -7307,6 +7458,7 @@ pub mod for_gfx1200 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -7396,6 +7548,7 @@ pub mod for_gfx1200 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -7487,6 +7640,7 @@ pub mod for_gfx1200 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -7529,6 +7683,7 @@ pub mod for_gfx1200 {
     pub const FDOT2: &Op = &Op {
         name: "fdot2",
         aliases: &["__builtin_amdgcn_fdot2", "llvm.amdgcn.fdot2", "v_dot2_f32_f16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -7573,6 +7728,7 @@ pub mod for_gfx1200 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -7619,6 +7775,7 @@ pub mod for_gfx1201 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -7660,6 +7817,7 @@ pub mod for_gfx1201 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -7749,6 +7907,7 @@ pub mod for_gfx1201 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -7840,6 +7999,7 @@ pub mod for_gfx1201 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -7882,6 +8042,7 @@ pub mod for_gfx1201 {
     pub const FDOT2: &Op = &Op {
         name: "fdot2",
         aliases: &["__builtin_amdgcn_fdot2", "llvm.amdgcn.fdot2", "v_dot2_f32_f16"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_PARAMS,
         result: Some(parts::C_F32),
@@ -7926,6 +8087,7 @@ pub mod for_gfx1201 {
             "llvm.amdgcn.fdot2.f32.bf16",
             "v_dot2_f32_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F32_BF16_PARAMS,
         result: Some(parts::C_F32),
@@ -7966,6 +8128,7 @@ pub mod for_gfx1250 {
     pub const UDOT4: &Op = &Op {
         name: "udot4",
         aliases: &["__builtin_amdgcn_udot4", "llvm.amdgcn.udot4", "v_dot4_u32_u8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT4_PARAMS,
         result: Some(parts::C_U32),
@@ -8007,6 +8170,7 @@ pub mod for_gfx1250 {
     pub const UDOT8: &Op = &Op {
         name: "udot8",
         aliases: &["__builtin_amdgcn_udot8", "llvm.amdgcn.udot8", "v_dot8_u32_u4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::UDOT8_PARAMS,
         result: Some(parts::C_U32),
@@ -8075,6 +8239,7 @@ pub mod for_gfx1250 {
     pub const SUDOT4: &Op = &Op {
         name: "sudot4",
         aliases: &["__builtin_amdgcn_sudot4", "llvm.amdgcn.sudot4", "v_dot4_i32_iu8"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT4_PARAMS,
         result: Some(parts::C_I32),
@@ -8166,6 +8331,7 @@ pub mod for_gfx1250 {
     pub const SUDOT8: &Op = &Op {
         name: "sudot8",
         aliases: &["__builtin_amdgcn_sudot8", "llvm.amdgcn.sudot8", "v_dot8_i32_iu4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::SUDOT8_PARAMS,
         result: Some(parts::C_I32),
@@ -8215,6 +8381,7 @@ pub mod for_gfx1101_to_gfx1153 {
             "llvm.amdgcn.fdot2.f16.f16",
             "v_dot2_f16_f16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F16_F16_PARAMS,
         result: Some(parts::C_F16),
@@ -8252,6 +8419,7 @@ pub mod for_gfx1101_to_gfx1153 {
             "llvm.amdgcn.fdot2.bf16.bf16",
             "v_dot2_bf16_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_BF16_BF16_PARAMS,
         result: Some(parts::C_BF16),
@@ -8294,6 +8462,7 @@ pub mod for_gfx1200_to_gfx1201 {
             "llvm.amdgcn.fdot2.f16.f16",
             "v_dot2_f16_f16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_F16_F16_PARAMS,
         result: Some(parts::C_F16),
@@ -8331,6 +8500,7 @@ pub mod for_gfx1200_to_gfx1201 {
             "llvm.amdgcn.fdot2.bf16.bf16",
             "v_dot2_bf16_bf16",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::FDOT2_BF16_BF16_PARAMS,
         result: Some(parts::C_BF16),
@@ -8364,6 +8534,7 @@ pub mod for_gfx1200_to_gfx1201 {
             "llvm.amdgcn.dot4.f32.fp8.fp8",
             "v_dot4_f32_fp8_fp8",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::DOT4_F32_FP8_FP8_PARAMS,
         result: Some(parts::C_F32),
@@ -8397,6 +8568,7 @@ pub mod for_gfx1200_to_gfx1201 {
             "llvm.amdgcn.dot4.f32.fp8.bf8",
             "v_dot4_f32_fp8_bf8",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::DOT4_F32_FP8_BF8_PARAMS,
         result: Some(parts::C_F32),
@@ -8430,6 +8602,7 @@ pub mod for_gfx1200_to_gfx1201 {
             "llvm.amdgcn.dot4.f32.bf8.fp8",
             "v_dot4_f32_bf8_fp8",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::DOT4_F32_BF8_FP8_PARAMS,
         result: Some(parts::C_F32),
@@ -8463,6 +8636,7 @@ pub mod for_gfx1200_to_gfx1201 {
             "llvm.amdgcn.dot4.f32.bf8.bf8",
             "v_dot4_f32_bf8_bf8",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::DOT4_F32_BF8_BF8_PARAMS,
         result: Some(parts::C_F32),

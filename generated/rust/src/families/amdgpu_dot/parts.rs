@@ -33,6 +33,9 @@ pub const SDOT2_PARAMS: &[Param] = &[
     Param::immediate("clamp", 0, 1),
 ];
 
+pub const SDOT2_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[&[], &[], &[(3, &[0])], &[(3, &[1])]],
+);
 /// The exact sum, wrapped or with `clamp` saturated.
 pub fn integer_dot_product_2(a: &[i64; 4], b: &[i64; 4], c: i64, clamp: bool) -> i64 {
     let total = (0..4).map(|i| a[i] * b[i]).sum::<i64>() + c;

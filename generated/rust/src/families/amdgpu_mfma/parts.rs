@@ -18,7 +18,7 @@ pub const FUSED_MULTIPLY_ADD_F32: &rt::Step = &rt::Step {
     block: 1,
     exact: |a, b, c, _| parts::fused_multiply_add_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::FusedMultiplyAddd282aa28>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::FusedMultiplyAddfb76be70>([false, false], [-126, -126]),
     ),
 };
 
@@ -2276,7 +2276,7 @@ pub const ROUNDED_ONCE_F16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::rounded_once_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::RoundedOnce4fe93a3a>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::RoundedOncef868f104>([false, false], [-14, -14]),
     ),
 };
 
@@ -2910,7 +2910,7 @@ pub const CDNA2_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 4,
     exact: |a, b, c, _| parts::cdna2_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna2bfda94be>([true, true], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna2c3d2e4ce>([true, true], [-14, -14])),
 };
 
 pub fn compute_6(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -2991,7 +2991,7 @@ pub const CDNA3_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::cdna3_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna3d01665d5>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna318e87837>([false, false], [-14, -14])),
 };
 
 pub fn compute_7(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -5202,7 +5202,7 @@ pub const ROUNDED_ONCE_BF16_F32: &rt::Step = &rt::Step {
     block: 2,
     exact: |a, b, c, _| parts::rounded_once_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::RoundedOncef9cae0e3>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::RoundedOnce1a6e9b83>([false, false], [-126, -126]),
     ),
 };
 
@@ -5681,7 +5681,7 @@ pub const CDNA2_BF16_F32: &rt::Step = &rt::Step {
     elements: [element::BF16, element::BF16, element::F32, element::F32],
     block: 2,
     exact: |a, b, c, _| parts::cdna2_bf16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna2067b4b76>([true, true], [-126, -126])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna23bed3f7e>([true, true], [-126, -126])),
 };
 
 pub fn compute_18(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -7597,7 +7597,7 @@ pub const CDNA2_BF16_F32_2: &rt::Step = &rt::Step {
     elements: [element::BF16, element::BF16, element::F32, element::F32],
     block: 4,
     exact: |a, b, c, _| parts::cdna2_bf16_f32_2(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna211f28c4a>([true, true], [-126, -126])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna267334a98>([true, true], [-126, -126])),
 };
 
 pub fn compute_25(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -7828,7 +7828,7 @@ pub const CDNA3_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::cdna3_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna37b19cc8b>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Cdna38463b021>([false, false], [-126, -126]),
     ),
 };
 
@@ -11656,7 +11656,7 @@ pub const CDNA3_FP8_E4M3FNUZ_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3FNUZ, element::E4M3FNUZ, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna3_fp8_e4m3fnuz_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna3Fp8553a3674>([false, false], [-7, -7])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-7, -7])),
 };
 
 pub fn compute_40(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -11769,7 +11769,7 @@ pub const CDNA4_FP8_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E4M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp833f145fe>([false, false], [-6, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -6])),
 };
 
 pub fn compute_41(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -11860,7 +11860,7 @@ pub const CDNA3_FP8_E4M3FNUZ_E5M2FNUZ_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp8553a3674>([false, false], [-7, -15]),
+        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-7, -15]),
     ),
 };
 
@@ -11938,7 +11938,7 @@ pub const CDNA4_FP8_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp833f145fe>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -14]),
     ),
 };
 
@@ -12023,7 +12023,7 @@ pub const CDNA3_FP8_E5M2FNUZ_E4M3FNUZ_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp8553a3674>([false, false], [-15, -7]),
+        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-15, -7]),
     ),
 };
 
@@ -12101,7 +12101,7 @@ pub const CDNA4_FP8_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp833f145fe>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -6]),
     ),
 };
 
@@ -12182,7 +12182,7 @@ pub const CDNA3_FP8_E5M2FNUZ_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna3_fp8_e5m2fnuz_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp8553a3674>([false, false], [-15, -15]),
+        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-15, -15]),
     ),
 };
 
@@ -12253,7 +12253,7 @@ pub const CDNA4_FP8_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp833f145fe>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -14]),
     ),
 };
 
@@ -12486,7 +12486,7 @@ pub const CDNA3_TF32_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::cdna3_tf32_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna373f50469>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Cdna3c6ce2c7d>([false, false], [-126, -126]),
     ),
 };
 

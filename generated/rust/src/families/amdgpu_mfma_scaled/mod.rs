@@ -58,6 +58,7 @@ pub mod for_gfx950 {
             "llvm.amdgcn.mfma.scale.f32.16x16x128.f8f6f4",
             "v_mfma_scale_f32_16x16x128_f8f6f4",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MFMA_SCALE_F32_16X16X128_F8F6F4_PARAMS,
         result: Some(parts::C_F32_16_16),
@@ -117,6 +118,7 @@ pub mod for_gfx950 {
             "llvm.amdgcn.mfma.scale.f32.32x32x64.f8f6f4",
             "v_mfma_scale_f32_32x32x64_f8f6f4",
         ],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MFMA_SCALE_F32_32X32X64_F8F6F4_PARAMS,
         result: Some(parts::C_F32_32_32),
@@ -157,6 +159,7 @@ pub mod for_gfx950 {
     pub const MFMA_F32_16X16X128_F8F6F4: &Op = &Op {
         name: "mfma_f32_16x16x128_f8f6f4",
         aliases: &["v_mfma_f32_16x16x128_f8f6f4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MFMA_F32_16X16X128_F8F6F4_PARAMS,
         result: Some(parts::C_F32_16_16),
@@ -197,6 +200,7 @@ pub mod for_gfx950 {
     pub const MFMA_F32_32X32X64_F8F6F4: &Op = &Op {
         name: "mfma_f32_32x32x64_f8f6f4",
         aliases: &["v_mfma_f32_32x32x64_f8f6f4"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MFMA_F32_32X32X64_F8F6F4_PARAMS,
         result: Some(parts::C_F32_32_32),

@@ -84,6 +84,7 @@ pub mod for_gfx803_to_gfx950 {
     pub const MUL_U32_U24_SDWA: &Op = &Op {
         name: "mul_u32_u24_sdwa",
         aliases: &["v_mul_u32_u24_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_U32_U24_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -188,6 +189,7 @@ pub mod for_gfx803_to_gfx950 {
     pub const MUL_I32_I24_SDWA: &Op = &Op {
         name: "mul_i32_i24_sdwa",
         aliases: &["v_mul_i32_i24_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_U32_U24_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -286,6 +288,7 @@ pub mod for_gfx803_to_gfx950 {
     pub const MUL_LO_U16_SDWA: &Op = &Op {
         name: "mul_lo_u16_sdwa",
         aliases: &["v_mul_lo_u16_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_U32_U24_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -384,6 +387,7 @@ pub mod for_gfx803_to_gfx950 {
     pub const ADD_U16_SDWA: &Op = &Op {
         name: "add_u16_sdwa",
         aliases: &["v_add_u16_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_U32_U24_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -503,6 +507,7 @@ pub mod for_gfx803_to_gfx950 {
     pub const MUL_F16_SDWA: &Op = &Op {
         name: "mul_f16_sdwa",
         aliases: &["v_mul_f16_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -624,6 +629,7 @@ pub mod for_gfx803_to_gfx950 {
     pub const MUL_F32_SDWA: &Op = &Op {
         name: "mul_f32_sdwa",
         aliases: &["v_mul_f32_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -745,6 +751,7 @@ pub mod for_gfx803_to_gfx950 {
     pub const ADD_F16_SDWA: &Op = &Op {
         name: "add_f16_sdwa",
         aliases: &["v_add_f16_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -866,6 +873,7 @@ pub mod for_gfx803_to_gfx950 {
     pub const ADD_F32_SDWA: &Op = &Op {
         name: "add_f32_sdwa",
         aliases: &["v_add_f32_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -971,6 +979,7 @@ pub mod for_gfx1030_to_gfx1036 {
     pub const MUL_U32_U24_SDWA: &Op = &Op {
         name: "mul_u32_u24_sdwa",
         aliases: &["v_mul_u32_u24_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::MUL_U32_U24_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -1075,6 +1084,7 @@ pub mod for_gfx1030_to_gfx1036 {
     pub const MUL_I32_I24_SDWA: &Op = &Op {
         name: "mul_i32_i24_sdwa",
         aliases: &["v_mul_i32_i24_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::MUL_U32_U24_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -1173,6 +1183,7 @@ pub mod for_gfx1030_to_gfx1036 {
     pub const ADD_NC_U32_SDWA: &Op = &Op {
         name: "add_nc_u32_sdwa",
         aliases: &["v_add_nc_u32_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::MUL_U32_U24_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -1292,6 +1303,7 @@ pub mod for_gfx1030_to_gfx1036 {
     pub const MUL_F16_SDWA: &Op = &Op {
         name: "mul_f16_sdwa",
         aliases: &["v_mul_f16_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::MUL_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -1413,6 +1425,7 @@ pub mod for_gfx1030_to_gfx1036 {
     pub const MUL_F32_SDWA: &Op = &Op {
         name: "mul_f32_sdwa",
         aliases: &["v_mul_f32_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::MUL_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -1534,6 +1547,7 @@ pub mod for_gfx1030_to_gfx1036 {
     pub const ADD_F16_SDWA: &Op = &Op {
         name: "add_f16_sdwa",
         aliases: &["v_add_f16_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::MUL_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -1655,6 +1669,7 @@ pub mod for_gfx1030_to_gfx1036 {
     pub const ADD_F32_SDWA: &Op = &Op {
         name: "add_f32_sdwa",
         aliases: &["v_add_f32_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::MUL_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -1760,6 +1775,7 @@ pub mod for_gfx900_to_gfx950 {
     pub const ADD_U32_SDWA: &Op = &Op {
         name: "add_u32_sdwa",
         aliases: &["v_add_u32_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_U32_U24_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -1887,6 +1903,7 @@ pub mod for_gfx803 {
     pub const MAC_F16_SDWA: &Op = &Op {
         name: "mac_f16_sdwa",
         aliases: &["v_mac_f16_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MAC_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),
@@ -2009,6 +2026,7 @@ pub mod for_gfx803 {
     pub const MAC_F32_SDWA: &Op = &Op {
         name: "mac_f32_sdwa",
         aliases: &["v_mac_f32_sdwa"],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MAC_F16_SDWA_PARAMS,
         result: Some(parts::A_U32),

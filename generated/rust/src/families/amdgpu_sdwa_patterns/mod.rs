@@ -23,6 +23,7 @@ pub mod for_gfx803_to_gfx900 {
     pub const MUL_I16: &Op = &Op {
         name: "mul_i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_I16_PARAMS,
         result: Some(parts::A_I16),
@@ -55,6 +56,7 @@ pub mod for_gfx803_to_gfx900 {
     pub const MUL_HALF: &Op = &Op {
         name: "mul_half",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_HALF_PARAMS,
         result: Some(parts::A_F16),
@@ -82,6 +84,7 @@ pub mod for_gfx803_to_gfx900 {
     pub const MUL_I8: &Op = &Op {
         name: "mul_i8",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_I8_PARAMS,
         result: Some(parts::A_I8),
@@ -115,6 +118,7 @@ pub mod for_gfx803_to_gfx900 {
     pub const MUL_V2I8: &Op = &Op {
         name: "mul_v2i8",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V2I8_PARAMS,
         result: Some(parts::A_2_X_I8),
@@ -148,6 +152,7 @@ pub mod for_gfx803_to_gfx900 {
     pub const MUL_V4I8: &Op = &Op {
         name: "mul_v4i8",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V4I8_PARAMS,
         result: Some(parts::A_4_X_I8),
@@ -181,6 +186,7 @@ pub mod for_gfx803_to_gfx900 {
     pub const MUL_V8I8: &Op = &Op {
         name: "mul_v8i8",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V8I8_PARAMS,
         result: Some(parts::A_8_X_I8),
@@ -219,6 +225,7 @@ pub mod for_gfx803 {
     pub const MUL_V2I16: &Op = &Op {
         name: "mul_v2i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V2I16_PARAMS,
         result: Some(parts::A_2_X_I16),
@@ -252,6 +259,7 @@ pub mod for_gfx803 {
     pub const MUL_V4I16: &Op = &Op {
         name: "mul_v4i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V4I16_PARAMS,
         result: Some(parts::A_4_X_I16),
@@ -285,6 +293,7 @@ pub mod for_gfx803 {
     pub const MUL_V8I16: &Op = &Op {
         name: "mul_v8i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V8I16_PARAMS,
         result: Some(parts::A_8_X_I16),
@@ -328,6 +337,7 @@ pub mod for_gfx803 {
     pub const MUL_V2HALF: &Op = &Op {
         name: "mul_v2half",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V2HALF_PARAMS,
         result: Some(parts::A_2_X_F16),
@@ -371,6 +381,7 @@ pub mod for_gfx803 {
     pub const MUL_V4HALF: &Op = &Op {
         name: "mul_v4half",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V4HALF_PARAMS,
         result: Some(parts::A_4_X_F16),
@@ -414,6 +425,7 @@ pub mod for_gfx803 {
     pub const MUL_V8HALF: &Op = &Op {
         name: "mul_v8half",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V8HALF_PARAMS,
         result: Some(parts::A_8_X_F16),
@@ -463,6 +475,7 @@ pub mod for_gfx803 {
     pub const MAC_V2HALF: &Op = &Op {
         name: "mac_v2half",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V2HALF_PARAMS,
         result: Some(parts::A_2_X_F16),
@@ -502,6 +515,7 @@ pub mod for_gfx803 {
     pub const MULMUL_V2I16: &Op = &Op {
         name: "mulmul_v2i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V2I16_PARAMS,
         result: Some(parts::A_2_X_I16),
@@ -535,6 +549,7 @@ pub mod for_gfx803 {
     pub const ADD_BB_V2I16: &Op = &Op {
         name: "add_bb_v2i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V2I16_PARAMS,
         result: Some(parts::A_2_X_I16),
@@ -573,6 +588,7 @@ pub mod for_gfx900 {
     pub const MUL_V2I16: &Op = &Op {
         name: "mul_v2i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V2I16_PARAMS,
         result: Some(parts::A_2_X_I16),
@@ -606,6 +622,7 @@ pub mod for_gfx900 {
     pub const MUL_V4I16: &Op = &Op {
         name: "mul_v4i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V4I16_PARAMS,
         result: Some(parts::A_4_X_I16),
@@ -639,6 +656,7 @@ pub mod for_gfx900 {
     pub const MUL_V8I16: &Op = &Op {
         name: "mul_v8i16",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V8I16_PARAMS,
         result: Some(parts::A_8_X_I16),
@@ -682,6 +700,7 @@ pub mod for_gfx900 {
     pub const MUL_V2HALF: &Op = &Op {
         name: "mul_v2half",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V2HALF_PARAMS,
         result: Some(parts::A_2_X_F16),
@@ -725,6 +744,7 @@ pub mod for_gfx900 {
     pub const MUL_V4HALF: &Op = &Op {
         name: "mul_v4half",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V4HALF_PARAMS,
         result: Some(parts::A_4_X_F16),
@@ -768,6 +788,7 @@ pub mod for_gfx900 {
     pub const MUL_V8HALF: &Op = &Op {
         name: "mul_v8half",
         aliases: &[],
+        spelt: rt::Spelt::Nothing,
         lanes: 64,
         params: parts::MUL_V8HALF_PARAMS,
         result: Some(parts::A_8_X_F16),

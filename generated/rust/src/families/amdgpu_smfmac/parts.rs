@@ -66,7 +66,7 @@ pub const CDNA3_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::cdna3_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna3d01665d5>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna318e87837>([false, false], [-14, -14])),
 };
 
 pub const ROWS_MET: &[&[u16]] = &[
@@ -1241,7 +1241,7 @@ pub const CDNA3_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::cdna3_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna37b19cc8b>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Cdna38463b021>([false, false], [-126, -126]),
     ),
 };
 
@@ -2254,7 +2254,7 @@ pub const CDNA3_FP8_E4M3FNUZ_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3FNUZ, element::E4M3FNUZ, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna3_fp8_e4m3fnuz_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna3Fp8553a3674>([false, false], [-7, -7])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-7, -7])),
 };
 
 pub fn compute_13(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -2344,7 +2344,7 @@ pub const CDNA4_FP8_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E4M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp833f145fe>([false, false], [-6, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -6])),
 };
 
 pub fn compute_14(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -2638,7 +2638,7 @@ pub const CDNA3_FP8_E4M3FNUZ_E5M2FNUZ_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp8553a3674>([false, false], [-7, -15]),
+        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-7, -15]),
     ),
 };
 
@@ -2723,7 +2723,7 @@ pub const CDNA4_FP8_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp833f145fe>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -14]),
     ),
 };
 
@@ -2983,7 +2983,7 @@ pub const CDNA3_FP8_E5M2FNUZ_E4M3FNUZ_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp8553a3674>([false, false], [-15, -7]),
+        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-15, -7]),
     ),
 };
 
@@ -3068,7 +3068,7 @@ pub const CDNA4_FP8_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp833f145fe>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -6]),
     ),
 };
 
@@ -3324,7 +3324,7 @@ pub const CDNA3_FP8_E5M2FNUZ_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna3_fp8_e5m2fnuz_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp8553a3674>([false, false], [-15, -15]),
+        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-15, -15]),
     ),
 };
 
@@ -3402,7 +3402,7 @@ pub const CDNA4_FP8_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp833f145fe>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -14]),
     ),
 };
 

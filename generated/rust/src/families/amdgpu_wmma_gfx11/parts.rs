@@ -91,7 +91,7 @@ pub const RDNA3_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 2,
     exact: |a, b, c, _| parts::rdna3_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna3cfe0bfa8>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna32261d52c>([false, false], [-14, -14])),
 };
 
 pub fn compute(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -320,7 +320,7 @@ pub const RDNA3_BF16_F32: &rt::Step = &rt::Step {
     elements: [element::BF16, element::BF16, element::F32, element::F32],
     block: 2,
     exact: |a, b, c, _| parts::rdna3_bf16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna3407d47fe>([true, true], [-126, -126])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna300c1c300>([true, true], [-126, -126])),
 };
 
 pub fn compute_2(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -445,7 +445,7 @@ pub const RDNA3_F16: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F16, element::F16],
     block: 2,
     exact: |a, b, c, _| parts::rdna3_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna39f3a3ef7>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna3506c0737>([false, false], [-14, -14])),
 };
 
 pub fn compute_3(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -619,7 +619,7 @@ pub const RDNA3_BF16: &rt::Step = &rt::Step {
     elements: [element::BF16, element::BF16, element::BF16, element::BF16],
     block: 2,
     exact: |a, b, c, _| parts::rdna3_bf16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna3420eaf6f>([true, true], [-126, -126])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna3bde2a759>([true, true], [-126, -126])),
 };
 
 pub fn compute_4(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {

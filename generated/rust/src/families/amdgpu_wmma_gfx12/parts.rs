@@ -85,7 +85,7 @@ pub const RDNA4_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 4,
     exact: |a, b, c, _| parts::rdna4_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna43b37403c>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna4cc6a74de>([false, false], [-14, -14])),
 };
 
 pub fn compute(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -317,7 +317,7 @@ pub const RDNA4_F16: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F16, element::F16],
     block: 4,
     exact: |a, b, c, _| parts::rdna4_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna43eedb30c>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna4af84399c>([false, false], [-14, -14])),
 };
 
 pub fn compute_2(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -465,7 +465,7 @@ pub const RDNA4_BF16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::rdna4_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Rdna47e85b815>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Rdna4fafcf241>([false, false], [-126, -126]),
     ),
 };
 
@@ -618,7 +618,7 @@ pub const RDNA4_BF16: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::rdna4_bf16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Rdna4f0f2fb0a>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Rdna44b7cc470>([false, false], [-126, -126]),
     ),
 };
 
@@ -738,7 +738,7 @@ pub const RDNA4_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E4M3, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::rdna4_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna45a388868>([false, false], [-6, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna44f2552ea>([false, false], [-6, -6])),
 };
 
 pub fn compute_5(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -923,7 +923,7 @@ pub const RDNA4_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E5M2, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::rdna4_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna45a388868>([false, false], [-6, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna44f2552ea>([false, false], [-6, -14])),
 };
 
 pub fn compute_6(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -1042,7 +1042,7 @@ pub const RDNA4_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E5M2, element::E4M3, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::rdna4_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna45a388868>([false, false], [-14, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna44f2552ea>([false, false], [-14, -6])),
 };
 
 pub fn compute_7(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -1161,7 +1161,7 @@ pub const RDNA4_E5M2_F32: &rt::Step = &rt::Step {
     elements: [element::E5M2, element::E5M2, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::rdna4_e5m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna45a388868>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna44f2552ea>([false, false], [-14, -14])),
 };
 
 pub fn compute_8(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {

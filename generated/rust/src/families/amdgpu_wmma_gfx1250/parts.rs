@@ -36,7 +36,7 @@ pub const FUSED_MULTIPLY_ADD_F32: &rt::Step = &rt::Step {
     block: 1,
     exact: |a, b, c, _| parts::fused_multiply_add_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::FusedMultiplyAddd282aa28>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::FusedMultiplyAddfb76be70>([false, false], [-126, -126]),
     ),
 };
 

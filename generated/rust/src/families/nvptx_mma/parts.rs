@@ -40,7 +40,7 @@ pub const TENSOR_CORE_F16: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore6b327e14>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore607166ae>([false, false], [-14, -14]),
     ),
 };
 
@@ -158,7 +158,7 @@ pub const M8N8K4_IN_SOFTWARE_F16: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::m8n8k4_in_software_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::M8n8k4InSoftwarefc04e797>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::M8n8k4InSoftware4dad268d>([false, false], [-14, -14]),
     ),
 };
 
@@ -221,7 +221,7 @@ pub const TENSOR_CORE_F16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore4e2a9bcc>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorecbc49d52>([false, false], [-14, -14]),
     ),
 };
 
@@ -264,7 +264,7 @@ pub const TENSOR_CORE_F16_F32_2: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoree7414759>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorea7fb078d>([false, false], [-14, -14]),
     ),
 };
 
@@ -340,7 +340,7 @@ pub const M8N8K4_IN_SOFTWARE_F16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::m8n8k4_in_software_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::M8n8k4InSoftwareba6e460d>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::M8n8k4InSoftwarec7fc9347>([false, false], [-14, -14]),
     ),
 };
 
@@ -377,7 +377,7 @@ pub const M8N8K4_IN_SOFTWARE_F16_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::M8n8k4InSoftwaredca0aa94>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::M8n8k4InSoftware0d792dc4>([false, false], [-14, -14]),
     ),
 };
 
@@ -546,7 +546,7 @@ pub const TENSOR_CORE_F16_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec7c66590>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorec80c104a>([false, false], [-14, -14]),
     ),
 };
 
@@ -641,7 +641,7 @@ pub const TENSOR_CORE_F16_3: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_3(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore1aadbd3d>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorebc74e57f>([false, false], [-14, -14]),
     ),
 };
 
@@ -700,7 +700,7 @@ pub const TENSOR_CORE_F16_F32_3: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_3(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb8276446>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore973ed81c>([false, false], [-14, -14]),
     ),
 };
 
@@ -784,7 +784,7 @@ pub const TENSOR_CORE_F16_F32_4: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_4(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore7c4e58a1>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore470f8e11>([false, false], [-14, -14]),
     ),
 };
 
@@ -910,7 +910,7 @@ pub const TENSOR_CORE_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored3da2089>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCored2cc0a6f>([false, false], [-126, -126]),
     ),
 };
 
@@ -989,7 +989,7 @@ pub const TENSOR_CORE_BF16_F32_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore576265d7>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCoref698fc63>([false, false], [-126, -126]),
     ),
 };
 
@@ -1076,7 +1076,7 @@ pub const TENSOR_CORE_TF32_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored15c9854>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore34ca31de>([false, false], [-126, -126]),
     ),
 };
 
@@ -1176,7 +1176,7 @@ pub const TENSOR_CORE_TF32_F32_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoref7da39f1>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore71f4428b>([false, false], [-126, -126]),
     ),
 };
 
@@ -1498,7 +1498,7 @@ pub const TENSOR_CORE_E4M3_F16: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3b178dc3>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCoref1849e7b>([false, false], [-6, -6]),
     ),
 };
 
@@ -1619,7 +1619,7 @@ pub const FP8_THROUGH_F16_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF168f4d8b10>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16b60813d8>([false, false], [-14, -14]),
     ),
 };
 
@@ -1673,7 +1673,7 @@ pub const TENSOR_CORE_E4M3_F16_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, -6]),
     ),
 };
 
@@ -1727,7 +1727,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F16: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore5229d60b>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCoreca820645>([false, false], [-6, -14]),
     ),
 };
 
@@ -1796,7 +1796,7 @@ pub const FP8_THROUGH_F16_E4M3_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16f6a7b072>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16929ee8da>([false, false], [-14, -14]),
     ),
 };
 
@@ -1854,7 +1854,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F16_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb3305d68>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-6, -14]),
     ),
 };
 
@@ -1908,7 +1908,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F16: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore5229d60b>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCoreca820645>([false, false], [-14, -6]),
     ),
 };
 
@@ -1977,7 +1977,7 @@ pub const FP8_THROUGH_F16_E5M2_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16f6a7b072>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16929ee8da>([false, false], [-14, -14]),
     ),
 };
 
@@ -2035,7 +2035,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F16_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb3305d68>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-14, -6]),
     ),
 };
 
@@ -2089,7 +2089,7 @@ pub const TENSOR_CORE_E5M2_F16: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore5229d60b>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCoreca820645>([false, false], [-14, -14]),
     ),
 };
 
@@ -2147,7 +2147,7 @@ pub const FP8_THROUGH_F16_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF1660305609>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16840a7a81>([false, false], [-14, -14]),
     ),
 };
 
@@ -2201,7 +2201,7 @@ pub const TENSOR_CORE_E5M2_F16_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb3305d68>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-14, -14]),
     ),
 };
 
@@ -2260,7 +2260,7 @@ pub const TENSOR_CORE_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea9d7cde8>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-6, -6]),
     ),
 };
 
@@ -2351,7 +2351,7 @@ pub const FP8_THROUGH_F16_E4M3_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF1639ba958b>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16400c4793>([false, false], [-14, -14]),
     ),
 };
 
@@ -2410,7 +2410,7 @@ pub const TENSOR_CORE_E4M3_F32_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -6]),
     ),
 };
 
@@ -2469,7 +2469,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea9d7cde8>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-6, -14]),
     ),
 };
 
@@ -2531,7 +2531,7 @@ pub const FP8_THROUGH_F16_E4M3_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16652025c9>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16f9448b43>([false, false], [-14, -14]),
     ),
 };
 
@@ -2594,7 +2594,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -14]),
     ),
 };
 
@@ -2653,7 +2653,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea9d7cde8>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-14, -6]),
     ),
 };
 
@@ -2715,7 +2715,7 @@ pub const FP8_THROUGH_F16_E5M2_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16652025c9>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16f9448b43>([false, false], [-14, -14]),
     ),
 };
 
@@ -2778,7 +2778,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -6]),
     ),
 };
 
@@ -2837,7 +2837,7 @@ pub const TENSOR_CORE_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea9d7cde8>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-14, -14]),
     ),
 };
 
@@ -2895,7 +2895,7 @@ pub const FP8_THROUGH_F16_E5M2_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16c9cd0b93>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16ed2ce5a3>([false, false], [-14, -14]),
     ),
 };
 
@@ -2954,7 +2954,7 @@ pub const TENSOR_CORE_E5M2_F32_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -14]),
     ),
 };
 
@@ -3245,7 +3245,7 @@ pub const TENSOR_CORE_E4M3_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, 0]),
     ),
 };
 
@@ -3318,7 +3318,7 @@ pub const TENSOR_CORE_E4M3_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-6, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, -2]),
     ),
 };
 
@@ -3391,7 +3391,7 @@ pub const TENSOR_CORE_E4M3_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, 0]),
     ),
 };
 
@@ -3464,7 +3464,7 @@ pub const TENSOR_CORE_E5M2_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, 0]),
     ),
 };
 
@@ -3530,7 +3530,7 @@ pub const TENSOR_CORE_E5M2_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, -2]),
     ),
 };
 
@@ -3596,7 +3596,7 @@ pub const TENSOR_CORE_E5M2_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, 0]),
     ),
 };
 
@@ -3662,7 +3662,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -6]),
     ),
 };
 
@@ -3735,7 +3735,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -14]),
     ),
 };
 
@@ -3796,7 +3796,7 @@ pub const TENSOR_CORE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
     elements: [element::E2M3_BYTE, element::E2M3_BYTE, element::F16, element::F16],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m3_byte_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
 };
 
 pub fn compute_48(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3861,7 +3861,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -2]),
     ),
 };
 
@@ -3926,7 +3926,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
 };
 
 pub fn compute_50(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3991,7 +3991,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, -6]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -6]),
     ),
 };
 
@@ -4064,7 +4064,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -14]),
     ),
 };
 
@@ -4130,7 +4130,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, 0]),
     ),
 };
 
@@ -4192,7 +4192,7 @@ pub const TENSOR_CORE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e3m2_byte_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -2]),
     ),
 };
 
@@ -4258,7 +4258,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, 0]),
     ),
 };
 
@@ -4324,7 +4324,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -6]),
     ),
 };
 
@@ -4397,7 +4397,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -14]),
     ),
 };
 
@@ -4462,7 +4462,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
 };
 
 pub fn compute_58(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4527,7 +4527,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -2]),
     ),
 };
 
@@ -4588,7 +4588,7 @@ pub const TENSOR_CORE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
     elements: [element::E2M1_BYTE, element::E2M1_BYTE, element::F16, element::F16],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m1_byte_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
 };
 
 pub fn compute_60(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4658,7 +4658,7 @@ pub const TENSOR_CORE_E4M3_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, 0]),
     ),
 };
 
@@ -4729,7 +4729,7 @@ pub const TENSOR_CORE_E4M3_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -2]),
     ),
 };
 
@@ -4800,7 +4800,7 @@ pub const TENSOR_CORE_E4M3_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, 0]),
     ),
 };
 
@@ -4871,7 +4871,7 @@ pub const TENSOR_CORE_E5M2_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, 0]),
     ),
 };
 
@@ -4942,7 +4942,7 @@ pub const TENSOR_CORE_E5M2_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -2]),
     ),
 };
 
@@ -5013,7 +5013,7 @@ pub const TENSOR_CORE_E5M2_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, 0]),
     ),
 };
 
@@ -5084,7 +5084,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -6]),
     ),
 };
 
@@ -5155,7 +5155,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -14]),
     ),
 };
 
@@ -5221,7 +5221,7 @@ pub const TENSOR_CORE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3_BYTE, element::E2M3_BYTE, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m3_byte_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
 };
 
 pub fn compute_69(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5291,7 +5291,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -2]),
     ),
 };
 
@@ -5361,7 +5361,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
 };
 
 pub fn compute_71(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5431,7 +5431,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -6]),
     ),
 };
 
@@ -5502,7 +5502,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -14]),
     ),
 };
 
@@ -5573,7 +5573,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, 0]),
     ),
 };
 
@@ -5640,7 +5640,7 @@ pub const TENSOR_CORE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e3m2_byte_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -2]),
     ),
 };
 
@@ -5711,7 +5711,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, 0]),
     ),
 };
 
@@ -5782,7 +5782,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -6]),
     ),
 };
 
@@ -5853,7 +5853,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -14]),
     ),
 };
 
@@ -5923,7 +5923,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
 };
 
 pub fn compute_79(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5993,7 +5993,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -2]),
     ),
 };
 
@@ -6059,7 +6059,7 @@ pub const TENSOR_CORE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1_BYTE, element::E2M1_BYTE, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m1_byte_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
 };
 
 pub fn compute_81(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {

@@ -45,7 +45,7 @@ pub const TENSOR_CORE_F16: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec7c66590>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorec80c104a>([false, false], [-14, -14]),
     ),
 };
 
@@ -227,7 +227,7 @@ pub const TENSOR_CORE_F16_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore1aadbd3d>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorebc74e57f>([false, false], [-14, -14]),
     ),
 };
 
@@ -463,7 +463,7 @@ pub const TENSOR_CORE_F16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb8276446>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore973ed81c>([false, false], [-14, -14]),
     ),
 };
 
@@ -562,7 +562,7 @@ pub const TENSOR_CORE_F16_F32_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore7c4e58a1>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore470f8e11>([false, false], [-14, -14]),
     ),
 };
 
@@ -700,7 +700,7 @@ pub const TENSOR_CORE_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored3da2089>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCored2cc0a6f>([false, false], [-126, -126]),
     ),
 };
 
@@ -794,7 +794,7 @@ pub const TENSOR_CORE_BF16_F32_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore576265d7>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCoref698fc63>([false, false], [-126, -126]),
     ),
 };
 
@@ -946,7 +946,7 @@ pub const TENSOR_CORE_TF32_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored15c9854>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore34ca31de>([false, false], [-126, -126]),
     ),
 };
 
@@ -1069,7 +1069,7 @@ pub const TENSOR_CORE_TF32_F32_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoref7da39f1>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore71f4428b>([false, false], [-126, -126]),
     ),
 };
 
@@ -1611,7 +1611,7 @@ pub const TENSOR_CORE_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea9d7cde8>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-6, -6]),
     ),
 };
 
@@ -1816,7 +1816,7 @@ pub const FP8_THROUGH_F16_E4M3_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF1639ba958b>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16400c4793>([false, false], [-14, -14]),
     ),
 };
 
@@ -1888,7 +1888,7 @@ pub const TENSOR_CORE_E4M3_F32_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -6]),
     ),
 };
 
@@ -1960,7 +1960,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea9d7cde8>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-6, -14]),
     ),
 };
 
@@ -2044,7 +2044,7 @@ pub const FP8_THROUGH_F16_E4M3_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16652025c9>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16f9448b43>([false, false], [-14, -14]),
     ),
 };
 
@@ -2120,7 +2120,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -14]),
     ),
 };
 
@@ -2192,7 +2192,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea9d7cde8>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-14, -6]),
     ),
 };
 
@@ -2276,7 +2276,7 @@ pub const FP8_THROUGH_F16_E5M2_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16652025c9>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16f9448b43>([false, false], [-14, -14]),
     ),
 };
 
@@ -2352,7 +2352,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -6]),
     ),
 };
 
@@ -2424,7 +2424,7 @@ pub const TENSOR_CORE_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea9d7cde8>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-14, -14]),
     ),
 };
 
@@ -2497,7 +2497,7 @@ pub const FP8_THROUGH_F16_E5M2_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16c9cd0b93>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16ed2ce5a3>([false, false], [-14, -14]),
     ),
 };
 
@@ -2569,7 +2569,7 @@ pub const TENSOR_CORE_E5M2_F32_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -14]),
     ),
 };
 
@@ -2636,7 +2636,7 @@ pub const TENSOR_CORE_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, -6]),
     ),
 };
 
@@ -2711,7 +2711,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb3305d68>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-6, -14]),
     ),
 };
 
@@ -2792,7 +2792,7 @@ pub const TENSOR_CORE_E4M3_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, 0]),
     ),
 };
 
@@ -2880,7 +2880,7 @@ pub const TENSOR_CORE_E4M3_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-6, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, -2]),
     ),
 };
 
@@ -2968,7 +2968,7 @@ pub const TENSOR_CORE_E4M3_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, 0]),
     ),
 };
 
@@ -3050,7 +3050,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb3305d68>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-14, -6]),
     ),
 };
 
@@ -3125,7 +3125,7 @@ pub const TENSOR_CORE_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb3305d68>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-14, -14]),
     ),
 };
 
@@ -3206,7 +3206,7 @@ pub const TENSOR_CORE_E5M2_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, 0]),
     ),
 };
 
@@ -3287,7 +3287,7 @@ pub const TENSOR_CORE_E5M2_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, -2]),
     ),
 };
 
@@ -3368,7 +3368,7 @@ pub const TENSOR_CORE_E5M2_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, 0]),
     ),
 };
 
@@ -3449,7 +3449,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -6]),
     ),
 };
 
@@ -3537,7 +3537,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -14]),
     ),
 };
 
@@ -3613,7 +3613,7 @@ pub const TENSOR_CORE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
     elements: [element::E2M3_BYTE, element::E2M3_BYTE, element::F16, element::F16],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m3_byte_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
 };
 
 pub fn compute_53(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3693,7 +3693,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -2]),
     ),
 };
 
@@ -3773,7 +3773,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
 };
 
 pub fn compute_55(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3853,7 +3853,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, -6]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -6]),
     ),
 };
 
@@ -3941,7 +3941,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -14]),
     ),
 };
 
@@ -4022,7 +4022,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, 0]),
     ),
 };
 
@@ -4099,7 +4099,7 @@ pub const TENSOR_CORE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e3m2_byte_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -2]),
     ),
 };
 
@@ -4180,7 +4180,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, 0]),
     ),
 };
 
@@ -4261,7 +4261,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -6]),
     ),
 };
 
@@ -4349,7 +4349,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -14]),
     ),
 };
 
@@ -4429,7 +4429,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
 };
 
 pub fn compute_63(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4509,7 +4509,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -2]),
     ),
 };
 
@@ -4585,7 +4585,7 @@ pub const TENSOR_CORE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
     elements: [element::E2M1_BYTE, element::E2M1_BYTE, element::F16, element::F16],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m1_byte_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCorebf79e07d>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
 };
 
 pub fn compute_65(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4670,7 +4670,7 @@ pub const TENSOR_CORE_E4M3_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, 0]),
     ),
 };
 
@@ -4756,7 +4756,7 @@ pub const TENSOR_CORE_E4M3_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -2]),
     ),
 };
 
@@ -4842,7 +4842,7 @@ pub const TENSOR_CORE_E4M3_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, 0]),
     ),
 };
 
@@ -4928,7 +4928,7 @@ pub const TENSOR_CORE_E5M2_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, 0]),
     ),
 };
 
@@ -5014,7 +5014,7 @@ pub const TENSOR_CORE_E5M2_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -2]),
     ),
 };
 
@@ -5100,7 +5100,7 @@ pub const TENSOR_CORE_E5M2_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, 0]),
     ),
 };
 
@@ -5186,7 +5186,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -6]),
     ),
 };
 
@@ -5272,7 +5272,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -14]),
     ),
 };
 
@@ -5353,7 +5353,7 @@ pub const TENSOR_CORE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3_BYTE, element::E2M3_BYTE, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m3_byte_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
 };
 
 pub fn compute_74(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5438,7 +5438,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -2]),
     ),
 };
 
@@ -5523,7 +5523,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
 };
 
 pub fn compute_76(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5608,7 +5608,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -6]),
     ),
 };
 
@@ -5694,7 +5694,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -14]),
     ),
 };
 
@@ -5780,7 +5780,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, 0]),
     ),
 };
 
@@ -5862,7 +5862,7 @@ pub const TENSOR_CORE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e3m2_byte_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -2]),
     ),
 };
 
@@ -5948,7 +5948,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, 0]),
     ),
 };
 
@@ -6034,7 +6034,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -6]),
     ),
 };
 
@@ -6120,7 +6120,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -14]),
     ),
 };
 
@@ -6205,7 +6205,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
 };
 
 pub fn compute_84(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -6290,7 +6290,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -2]),
     ),
 };
 
@@ -6371,7 +6371,7 @@ pub const TENSOR_CORE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1_BYTE, element::E2M1_BYTE, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m1_byte_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore3008d26a>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
 };
 
 pub fn compute_86(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {

@@ -27,6 +27,7 @@ pub mod for_sm_90a {
     pub const WGMMA_M64N8K32_F16_E4M3_E4M3: &Op = &Op {
         name: "wgmma_m64n8k32_f16_e4m3_e4m3",
         aliases: &["wgmma.mma_async.sync.aligned.m64n8k32.f16.e4m3.e4m3"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::WGMMA_M64N8K32_F16_E4M3_E4M3_PARAMS,
         result: Some(parts::C_F16_64_8),
@@ -55,6 +56,7 @@ pub mod for_sm_90a {
     pub const WGMMA_M64N8K32_F16_E4M3_E5M2: &Op = &Op {
         name: "wgmma_m64n8k32_f16_e4m3_e5m2",
         aliases: &["wgmma.mma_async.sync.aligned.m64n8k32.f16.e4m3.e5m2"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::WGMMA_M64N8K32_F16_E4M3_E5M2_PARAMS,
         result: Some(parts::C_F16_64_8),
@@ -83,6 +85,7 @@ pub mod for_sm_90a {
     pub const WGMMA_M64N8K32_F16_E5M2_E4M3: &Op = &Op {
         name: "wgmma_m64n8k32_f16_e5m2_e4m3",
         aliases: &["wgmma.mma_async.sync.aligned.m64n8k32.f16.e5m2.e4m3"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::WGMMA_M64N8K32_F16_E5M2_E4M3_PARAMS,
         result: Some(parts::C_F16_64_8),
@@ -111,6 +114,7 @@ pub mod for_sm_90a {
     pub const WGMMA_M64N8K32_F16_E5M2_E5M2: &Op = &Op {
         name: "wgmma_m64n8k32_f16_e5m2_e5m2",
         aliases: &["wgmma.mma_async.sync.aligned.m64n8k32.f16.e5m2.e5m2"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::WGMMA_M64N8K32_F16_E5M2_E5M2_PARAMS,
         result: Some(parts::C_F16_64_8),
@@ -139,6 +143,7 @@ pub mod for_sm_90a {
     pub const WGMMA_M64N8K32_F32_E4M3_E4M3: &Op = &Op {
         name: "wgmma_m64n8k32_f32_e4m3_e4m3",
         aliases: &["wgmma.mma_async.sync.aligned.m64n8k32.f32.e4m3.e4m3"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::WGMMA_M64N8K32_F32_E4M3_E4M3_PARAMS,
         result: Some(parts::C_F32_64_8),
@@ -167,6 +172,7 @@ pub mod for_sm_90a {
     pub const WGMMA_M64N8K32_F32_E4M3_E5M2: &Op = &Op {
         name: "wgmma_m64n8k32_f32_e4m3_e5m2",
         aliases: &["wgmma.mma_async.sync.aligned.m64n8k32.f32.e4m3.e5m2"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::WGMMA_M64N8K32_F32_E4M3_E5M2_PARAMS,
         result: Some(parts::C_F32_64_8),
@@ -195,6 +201,7 @@ pub mod for_sm_90a {
     pub const WGMMA_M64N8K32_F32_E5M2_E4M3: &Op = &Op {
         name: "wgmma_m64n8k32_f32_e5m2_e4m3",
         aliases: &["wgmma.mma_async.sync.aligned.m64n8k32.f32.e5m2.e4m3"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::WGMMA_M64N8K32_F32_E5M2_E4M3_PARAMS,
         result: Some(parts::C_F32_64_8),
@@ -223,6 +230,7 @@ pub mod for_sm_90a {
     pub const WGMMA_M64N8K32_F32_E5M2_E5M2: &Op = &Op {
         name: "wgmma_m64n8k32_f32_e5m2_e5m2",
         aliases: &["wgmma.mma_async.sync.aligned.m64n8k32.f32.e5m2.e5m2"],
+        spelt: rt::Spelt::Nothing,
         lanes: 32,
         params: parts::WGMMA_M64N8K32_F32_E5M2_E5M2_PARAMS,
         result: Some(parts::C_F32_64_8),

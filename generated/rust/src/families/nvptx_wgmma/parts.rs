@@ -40,7 +40,7 @@ pub const TENSOR_CORE_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore7374a24c>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCoreebfa1ff4>([false, false], [-6, -6]),
     ),
 };
 
@@ -168,7 +168,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore642ddd09>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore0295fa61>([false, false], [-6, -14]),
     ),
 };
 
@@ -235,7 +235,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore642ddd09>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore0295fa61>([false, false], [-14, -6]),
     ),
 };
 
@@ -302,7 +302,7 @@ pub const TENSOR_CORE_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore642ddd09>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore0295fa61>([false, false], [-14, -14]),
     ),
 };
 
@@ -371,7 +371,7 @@ pub const TENSOR_CORE_E4M3_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore8b0f1ffc>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore32e70b62>([false, false], [-6, -6]),
     ),
 };
 
@@ -459,7 +459,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore8b0f1ffc>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore32e70b62>([false, false], [-6, -14]),
     ),
 };
 
@@ -524,7 +524,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore8b0f1ffc>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore32e70b62>([false, false], [-14, -6]),
     ),
 };
 
@@ -589,7 +589,7 @@ pub const TENSOR_CORE_E5M2_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore8b0f1ffc>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore32e70b62>([false, false], [-14, -14]),
     ),
 };
 

@@ -98,6 +98,9 @@ pub const D_F16_16_16: &rt::Operand = &rt::Operand {
     },
 };
 
+pub const HMMA_M16N16K16_LD_A_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[&[], &[(2, &[0])], &[(2, &[1])], &[(2, &[0])], &[(2, &[1])]],
+);
 pub const D_16_16_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -3001,6 +3004,9 @@ pub const HMMA_M16N16K16_ST_C_F16_PARAMS: &[Param] = &[
     Param::immediate("major", 0, 1),
 ];
 
+pub const HMMA_M16N16K16_ST_C_F16_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[&[], &[(3, &[0])], &[(3, &[1])], &[(3, &[0])], &[(3, &[1])]],
+);
 pub const D_F16_16_16_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3746,7 +3752,7 @@ pub const TENSOR_CORE_F16: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore6b327e14>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore607166ae>([false, false], [-14, -14]),
     ),
 };
 
@@ -3823,6 +3829,27 @@ pub const HMMA_M16N16K16_MMA_F16F16_PARAMS: &[Param] = &[
     Param::immediate("satf", 0, 1),
 ];
 
+pub const HMMA_M16N16K16_MMA_F16F16_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[
+        &[],
+        &[(3, &[0]), (4, &[0])],
+        &[(3, &[0]), (4, &[1])],
+        &[(3, &[1]), (4, &[0])],
+        &[(3, &[1]), (4, &[1])],
+        &[(3, &[2]), (4, &[0])],
+        &[(3, &[2]), (4, &[1])],
+        &[(3, &[3]), (4, &[0])],
+        &[(3, &[3]), (4, &[1])],
+        &[(3, &[0]), (4, &[0])],
+        &[(3, &[0]), (4, &[1])],
+        &[(3, &[1]), (4, &[0])],
+        &[(3, &[1]), (4, &[1])],
+        &[(3, &[2]), (4, &[0])],
+        &[(3, &[2]), (4, &[1])],
+        &[(3, &[3]), (4, &[0])],
+        &[(3, &[3]), (4, &[1])],
+    ],
+);
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -3857,7 +3884,7 @@ pub const TENSOR_CORE_F16_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec7c66590>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorec80c104a>([false, false], [-14, -14]),
     ),
 };
 
@@ -3992,7 +4019,7 @@ pub const TENSOR_CORE_F16_3: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_3(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore1aadbd3d>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorebc74e57f>([false, false], [-14, -14]),
     ),
 };
 
@@ -4069,7 +4096,7 @@ pub const TENSOR_CORE_F16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoree7414759>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorea7fb078d>([false, false], [-14, -14]),
     ),
 };
 
@@ -4145,7 +4172,7 @@ pub const TENSOR_CORE_F16_F32_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb8276446>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore973ed81c>([false, false], [-14, -14]),
     ),
 };
 
@@ -4247,7 +4274,7 @@ pub const TENSOR_CORE_F16_F32_3: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_3(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore7c4e58a1>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore470f8e11>([false, false], [-14, -14]),
     ),
 };
 
@@ -4316,7 +4343,7 @@ pub const TENSOR_CORE_F16_F32_4: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_4(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore4e2a9bcc>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorecbc49d52>([false, false], [-14, -14]),
     ),
 };
 
@@ -4829,6 +4856,19 @@ pub const DMMA_M8N8K4_MMA_F64_PARAMS: &[Param] = &[
     Param::immediate("satf", 0, 0),
 ];
 
+pub const DMMA_M8N8K4_MMA_F64_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[
+        &[],
+        &[(3, &[0])],
+        &[(3, &[1])],
+        &[(3, &[2])],
+        &[(3, &[3])],
+        &[(3, &[0])],
+        &[(3, &[1])],
+        &[(3, &[2])],
+        &[(3, &[3])],
+    ],
+);
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -4868,7 +4908,7 @@ pub const TENSOR_CORE_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored3da2089>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCored2cc0a6f>([false, false], [-126, -126]),
     ),
 };
 
@@ -4949,7 +4989,7 @@ pub const TENSOR_CORE_BF16_F32_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore576265d7>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCoref698fc63>([false, false], [-126, -126]),
     ),
 };
 
@@ -5052,7 +5092,7 @@ pub const TENSOR_CORE_TF32_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored15c9854>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore34ca31de>([false, false], [-126, -126]),
     ),
 };
 
@@ -5133,7 +5173,7 @@ pub const TENSOR_CORE_TF32_F32_2: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore479f2e5a>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore15f254e4>([false, false], [-126, -126]),
     ),
 };
 
@@ -5564,6 +5604,9 @@ pub const IMMA_M8N8K32_MMA_S4_PARAMS: &[Param] = &[
     Param::immediate("satf", 0, 1),
 ];
 
+pub const IMMA_M8N8K32_MMA_S4_SPELT: rt::Spelt = rt::Spelt::ByAlias(
+    &[&[], &[(4, &[0])], &[(4, &[1])], &[(4, &[0])], &[(4, &[1])]],
+);
 pub const INTEGER_DOT_7: &rt::Step = &rt::Step {
     elements: [
         Element::Unsigned(4),

@@ -10,6 +10,9 @@ use std::fmt;
 /// Scaling by more than this many binades gives infinity or zero, which bounds a number's size.
 const MAX_SCALE: i128 = 1 << 16;
 
+/// A product has no bits beyond this many binades from 1, so squaring cannot exhaust memory.
+const MAX_PRODUCT: i32 = 1 << 18;
+
 /// An exact number.
 #[derive(Clone, Debug)]
 pub struct Exact(Repr);
@@ -193,7 +196,7 @@ impl Exact {
         self.plus(&other.negated())
     }
 
-    /// The product.
+    /// The product. Past 2^262144 it is infinite, and its bits below 2^-262144 are dropped.
     pub fn times(&self, other: &Self) -> Self {
         let negative = self.is_negative() != other.is_negative();
         let has_zero = self.is_zero() || other.is_zero();
@@ -202,14 +205,30 @@ impl Exact {
             (Infinite { .. }, _) | (_, Infinite { .. }) if has_zero => Self::NAN,
             (Infinite { .. }, _) | (_, Infinite { .. }) => Self::infinity(negative),
             _ if has_zero => Self::zero(negative),
-            (&Small(x, ex), &Small(y, ey)) if (x.unsigned_abs() | y.unsigned_abs()) >> 63 == 0 => {
-                Self(Small(x * y, ex.saturating_add(ey)))
+            (&Small(x, ex), &Small(y, ey))
+                if (x.unsigned_abs() | y.unsigned_abs()) >> 63 == 0
+                    && ex.saturating_add(ey).unsigned_abs() < MAX_PRODUCT as u32 - 128 =>
+            {
+                Self(Small(x * y, ex + ey))
             }
-            _ => {
-                let ((x, ex), (y, ey)) = (self.to_big(), other.to_big());
-                Self::from_big(x * y, ex.saturating_add(ey))
-            }
+            _ => self.times_big(other),
         }
+    }
+
+    #[cold]
+    fn times_big(&self, other: &Self) -> Self {
+        let ((x, ex), (y, ey)) = (self.to_big(), other.to_big());
+        let product = Self::from_big(x * y, ex.saturating_add(ey));
+        match product.leading_bit() {
+            Some(MAX_PRODUCT..) => Self::infinity(product.is_negative()),
+            Some(lead) if lead < -MAX_PRODUCT => Self::zero(product.is_negative()),
+            _ => product.cut_at(-MAX_PRODUCT, Rounding::Trunc),
+        }
+    }
+
+    /// The size of a mantissa that is too long to be held in place, else 0.
+    pub(crate) fn long_bytes(&self) -> usize {
+        if let Big(mantissa, _) = &self.0 { mantissa.bits() as usize / 8 } else { 0 }
     }
 
     /// The sum of any number of terms.

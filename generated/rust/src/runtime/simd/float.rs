@@ -6,7 +6,7 @@
 use super::codec::Codec;
 use super::kernel::{Kernel, Prepare, Strip};
 use super::{LaneWork, Lanes, Path, Tile};
-use crate::runtime::{Element, Step};
+use crate::runtime::{Element, Step, keep_spare, take_spare};
 use std::cell::Cell;
 
 /// About how many elements of A are decoded in one pass.
@@ -78,7 +78,7 @@ pub fn room(words: &mut Vec<u32>, length: usize) -> &mut [u32] {
 impl LaneWork for Product<'_, '_> {
     #[inline(always)]
     fn run<S: Lanes>(mut self, s: S) {
-        let mut scratch = SCRATCH.take().unwrap_or_default();
+        let mut scratch = take_spare(&SCRATCH).unwrap_or_default();
         let ([rows, depth, cols], elements) = (self.tile.size, self.step.elements);
         let depth = depth.next_multiple_of(self.step.block);
         self.pack_a(s, depth, &mut scratch);
@@ -144,7 +144,7 @@ impl LaneWork for Product<'_, '_> {
                 (pending, is_wide) = (start..end, true);
             }
         }
-        SCRATCH.set(Some(scratch));
+        keep_spare(&SCRATCH, Some(scratch));
     }
 }
 

@@ -4,7 +4,7 @@
 
 use super::float::{load_part, room, store_part};
 use super::{LaneWork, Lanes, Tile};
-use crate::runtime::{Element, Step};
+use crate::runtime::{Element, Step, keep_spare, take_spare};
 use std::cell::Cell;
 
 /// With two vectors of columns, the totals of so many rows stay in registers.
@@ -29,7 +29,7 @@ impl LaneWork for Product<'_, '_> {
     #[inline(always)]
     fn run<S: Lanes>(mut self, s: S) {
         let [rows, depth, cols] = self.tile.size;
-        let (pairs, [mut a_room, mut b_room]) = (depth.div_ceil(2), SCRATCH.take());
+        let (pairs, [mut a_room, mut b_room]) = (depth.div_ceil(2), take_spare(&SCRATCH));
         if let c_sign @ 1..0x8000_0000 = sign_of(self.step.elements[2]) {
             self.tile.d.iter_mut().for_each(|c| *c = (*c ^ c_sign).wrapping_sub(c_sign));
         }
@@ -62,7 +62,7 @@ impl LaneWork for Product<'_, '_> {
             }
         }
         near_a_limit.into_iter().for_each(|(index, exact)| self.tile.d[index] = exact);
-        SCRATCH.set([a_room, b_room]);
+        keep_spare(&SCRATCH, [a_room, b_room]);
     }
 }
 

@@ -40,8 +40,13 @@ thread_local! {
 }
 
 impl Path {
-    /// Every path, the slowest first.
+    #[doc(hidden)]
     pub const ALL: [Self; 4] = [Self::Scalar, Self::Portable, Self::Avx2, Self::Avx512];
+
+    /// The paths that this CPU can take, the slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|path| path.is_available())
+    }
 
     /// Whether this CPU can take it.
     #[inline]
@@ -66,8 +71,7 @@ impl Path {
     #[inline]
     pub fn current() -> Self {
         CHOSEN.get().unwrap_or_else(|| {
-            let fastest =
-                Self::ALL.into_iter().rfind(|path| path.is_available()).unwrap_or(Self::Portable);
+            let fastest = Self::available().last().unwrap_or(Self::Portable);
             CHOSEN.set(Some(fastest));
             fastest
         })
