@@ -11,6 +11,7 @@ use lanespec::source::Sources;
 use oorandom::Rand32;
 use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 const QUICK_ROUNDS: u64 = 100;
 const QUICK_SAMPLES: usize = 3;
@@ -136,7 +137,7 @@ fn damaged_ir_is_retargeted_or_refused() {
         Ok(rounds) => (rounds.parse().unwrap(), &SAMPLES[..]),
         Err(_) => (QUICK_ROUNDS, &SAMPLES[..QUICK_SAMPLES]),
     };
-    let mut faults = Vec::new();
+    let (mut faults, valid) = (Vec::new(), AtomicU64::new(0));
     for &sample in samples {
         let (target, ir) = (sample.0, device_ir(&llvm, sample));
         let selection = Selection { target: Some(target.into()), ..Selection::default() };
@@ -152,8 +153,12 @@ fn damaged_ir_is_retargeted_or_refused() {
                 Ok(Ok(host)) if host.len() > 10 * ir.len() + (1 << 20) => {
                     Some("it swells".to_owned())
                 }
+                // LLVM takes far longer than the retargeter.
+                Ok(Ok(_)) if seed >= QUICK_ROUNDS && seed % 5 != 0 => None,
                 Ok(Ok(host)) => {
-                    complaint(&llvm, &host).filter(|_| complaint(&llvm, &damaged).is_none())
+                    let fault = complaint(&llvm, &host);
+                    valid.fetch_add(fault.is_none().into(), Ordering::Relaxed);
+                    fault.filter(|_| complaint(&llvm, &damaged).is_none())
                 }
             }?;
             let changed = damaged.lines().filter(|line| !ir.contains(line)).join("\n");
@@ -161,4 +166,29 @@ fn damaged_ir_is_retargeted_or_refused() {
         }));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    assert!(valid.into_inner() > QUICK_ROUNDS / 4, "too few copies stay valid to judge by");
+}
+
+/// Each is short, and would take minutes or gigabytes without a limit.
+#[test]
+fn what_grows_faster_than_its_text_is_refused() {
+    let selection = Selection { target: Some("sm_70".into()), ..Selection::default() };
+    let catalogue = check(&Sources::built_in(), &selection).unwrap();
+    let refusal = |ir: String| retarget(&catalogue, "sm_70", &ir).unwrap_err().to_string();
+
+    // Each parameter is a pair of the one before it.
+    let pairs = ('0'..='9').chain('A'..='U').map(|n| format!("S_IS{n}_S{n}_E")).join("");
+    let name = format!("_Z1f1pIiiE{pairs}");
+    let call = format!("declare void @{name}()\ndefine void @g() {{\ncall void @{name}()\n}}");
+    assert!(refusal(call).contains(&format!("`{name}` is neither defined")));
+
+    let brackets = format!("@g = global i8 {}", "addrspace(".repeat(200_000));
+    assert!(refusal(brackets).starts_with("cannot read the IR"));
+
+    let enter = (0..9000).map(|n| format!("h{n}:\ncall void @f()\nbr label %h{}\n", n + 1));
+    let leave = (0..9000)
+        .map(|n| format!("h{}:\nbr i1 %c, label %h{}, label %h{}\n", 9000 + n, 8999 - n, 9001 + n));
+    let loops =
+        format!("define void @f(i1 %c) {{\nbr label %h0\n{}}}", enter.chain(leave).join(""));
+    assert!(refusal(loops).contains("more than 256 loops within each other"));
 }

@@ -1,6 +1,6 @@
 //! The parts of a module: types, globals, functions, their blocks and their calls.
 
-use super::tokens::{Tokens, closing, nesting, pieces, tokenize, unquote};
+use super::tokens::{Tokens, closing, is_too_deep, nesting, pieces, tokenize, unquote};
 use super::{Malformed, Type};
 use indexmap::IndexMap;
 
@@ -87,6 +87,7 @@ impl<'a> Module<'a> {
             let tokens: Vec<&str> = tokenize(line).collect();
             let malformed = || Malformed::at(&tokens);
             match &tokens[..] {
+                _ if is_too_deep(&tokens) => return Err(malformed()),
                 []
                 | ["source_filename" | "attributes", ..]
                 | ["target", "triple", ..]
@@ -198,6 +199,7 @@ fn parse_blocks<'a>(
         tokens.extend(tokenize(line).inspect(|token| depth += nesting(token)));
         match &tokens[..] {
             _ if depth > 0 => continue,
+            _ if is_too_deep(&tokens) => return Err(Malformed::at(&tokens)),
             [] => {}
             ["}"] if !blocks.is_empty() => return Ok(blocks),
             [label] if label.ends_with(':') => {

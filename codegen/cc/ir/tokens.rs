@@ -1,10 +1,13 @@
 //! Splits IR into statements of tokens. Joining tokens with spaces gives the same IR.
 
 use regex::Regex;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::sync::LazyLock;
 
 pub type Tokens<'a> = [&'a str];
+
+const DEEPEST_BRACKETS: isize = 256;
+const LONGEST_NAME: usize = 4096;
 
 /// A comment, a string or quoted name, a word with its sigil, or one mark. A label keeps its colon.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,6 +25,15 @@ pub fn nesting(token: &str) -> isize {
         ")" | "]" | "}" | ">" => -1,
         _ => 0,
     }
+}
+
+/// Whether so many brackets are open at once that to find each one's end would take too long.
+pub fn is_too_deep(tokens: &Tokens) -> bool {
+    let mut depth = 0;
+    tokens.iter().any(|token| {
+        depth = (depth + nesting(token)).max(0);
+        depth > DEEPEST_BRACKETS
+    })
 }
 
 /// The position of the bracket that closes the one at `open`.
@@ -63,11 +75,22 @@ pub fn unquote(token: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// A global's name as C++ spells it.
+/// A global's name as C++ spells it, unless that is too long to read.
 pub fn readable(symbol: &str) -> String {
-    let name = unquote(symbol);
-    let demangled = cpp_demangle::Symbol::new(&name).ok().filter(|_| name.starts_with("_Z"));
-    demangled.and_then(|symbol| symbol.demangle().ok()).unwrap_or(name)
+    /// A mangled name refers back to its parts, so each few letters can double the whole.
+    struct Bounded(String);
+    impl Write for Bounded {
+        fn write_str(&mut self, part: &str) -> fmt::Result {
+            self.0 += part;
+            if self.0.len() <= LONGEST_NAME { Ok(()) } else { Err(fmt::Error) }
+        }
+    }
+    let (name, mut spelt) = (unquote(symbol), Bounded(String::new()));
+    let symbol = cpp_demangle::Symbol::new(&name).ok().filter(|_| name.starts_with("_Z"));
+    match symbol.map(|symbol| symbol.structured_demangle(&mut spelt, &Default::default())) {
+        Some(Ok(())) => spelt.0,
+        _ => name,
+    }
 }
 
 /// What stands between the quotes of an IR string.

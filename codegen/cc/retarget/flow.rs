@@ -3,6 +3,9 @@
 use crate::cc::ir::Function;
 use rustc_hash::FxHashMap;
 
+/// Each place where a lane can wait lists the loops around it.
+pub const DEEPEST_LOOPS: usize = 256;
+
 pub struct Flow {
     /// The reachable blocks in reverse postorder: only a back edge leads to an earlier one.
     pub order: Vec<usize>,
@@ -19,7 +22,8 @@ pub struct Loop {
 }
 
 impl Flow {
-    pub fn new(function: &Function) -> Self {
+    /// `None` if its loops go deeper than [`DEEPEST_LOOPS`].
+    pub fn new(function: &Function) -> Option<Self> {
         let blocks = &function.blocks;
         let by_label: FxHashMap<_, _> = blocks
             .iter()
@@ -45,11 +49,11 @@ impl Flow {
             ranks,
             innermost: vec![None; blocks.len()],
         };
-        flow.find_loops();
-        flow
+        flow.find_loops()?;
+        Some(flow)
     }
 
-    fn find_loops(&mut self) {
+    fn find_loops(&mut self) -> Option<()> {
         let mut predecessors = vec![Vec::new(); self.successors.len()];
         for &block in &self.order {
             for &successor in &self.successors[block] {
@@ -63,6 +67,9 @@ impl Flow {
             if body.is_empty() {
                 continue;
             }
+            if self.nest(header).len() == DEEPEST_LOOPS {
+                return None;
+            }
             let this = Some(self.loops.len());
             self.loops.push(Loop { header, parent: self.innermost[header] });
             self.innermost[header] = this;
@@ -72,6 +79,7 @@ impl Flow {
                 }
             }
         }
+        Some(())
     }
 
     pub fn rank(&self, block: usize) -> usize {

@@ -99,10 +99,10 @@ impl<'c> Context<'c> {
                 parts.extend(self.declaration(name, function));
                 continue;
             }
-            parts.push(
-                Rewriter::new(self, &module, &shared, function, &mut tables)
-                    .rewrite(name, &mut refusals),
-            );
+            match Rewriter::new(self, &module, &shared, function, &mut tables) {
+                Ok(rewriter) => parts.push(rewriter.rewrite(name, &mut refusals)),
+                Err(refusal) => refusals.push(refusal),
+            }
             if function.is_kernel() {
                 let symbol = unquote(name);
                 let source_name =

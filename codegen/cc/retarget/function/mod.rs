@@ -3,7 +3,7 @@
 mod calls;
 
 use super::Context;
-use super::flow::Flow;
+use super::flow::{DEEPEST_LOOPS, Flow};
 use super::lockstep::{self, Effect, Origins};
 use super::shared::{ARENA, SharedMemory};
 use super::tables::{Position, Tables};
@@ -63,10 +63,13 @@ impl<'x, 'a> Rewriter<'x, 'a> {
         shared: &'x SharedMemory<'a>,
         function: &'x Function<'a>,
         tables: &'x mut Tables,
-    ) -> Self {
-        let flow = Flow::new(function);
+    ) -> Result<Self, String> {
+        let flow = Flow::new(function).ok_or_else(|| {
+            let place = module.place(function, None);
+            format!("{place}: a function has more than {DEEPEST_LOOPS} loops within each other")
+        })?;
         let origins = Origins::new(function, &flow, shared);
-        Rewriter {
+        Ok(Rewriter {
             context,
             module,
             shared,
@@ -76,7 +79,7 @@ impl<'x, 'a> Rewriter<'x, 'a> {
             origins,
             at: (0, 0),
             temporaries: 0,
-        }
+        })
     }
 
     /// Adds a message to `refusals` for each thing that cannot run.
