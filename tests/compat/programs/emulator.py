@@ -78,7 +78,7 @@ def test_descriptions() -> None:
     cbsz, result = op.params[3], op.result
     assert (cbsz.name, cbsz.kind, cbsz.values) == ("cbsz", "immediate", range(8))
     assert isinstance(result, lanespec.Param)
-    assert (result.kind, result.dtype, result.shape) == ("register", np.float32, (64, 4))
+    assert (result.kind, str(result.dtype), result.shape) == ("register", "float32", (64, 4))
     by_column = lanespec.op("llvm.nvvm.wmma.m16n16k16.load.a.col.stride.f16", "sm_80")
     assert by_column.immediates == {"major": 1}
     assert issubclass(lanespec.AssumedWarning, UserWarning) and lanespec.__version__
