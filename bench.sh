@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Prints lanespec's speed as ratios to peers that are timed in the same run. Use an idle machine.
 #
-#   ./bench.sh [emulator] [generator] [builds]     the default is all of them
+#   ./bench.sh [emulator] [generator] [scale] [builds]     the default is all of them
 #
 # `emulator` installs its Python peers, PyTorch among them, into .tools/bench. PYTHON names an
 # interpreter that has them already. All need LLVM 22, which ./test.sh installs.
@@ -58,6 +58,47 @@ generator() {
   printf '\ngenerated/ holds %s bytes.\n' "$(find "$work/fresh" -type f -exec cat {} + | wc -c)"
 }
 
+# Writes so many copies of the catalogue's ops, under new names. They share its functions.
+copy_ops() {
+  local copy file
+  for copy in $(seq "$1"); do
+    while read -r file; do
+      mkdir -p "$2/$copy/${file%/*}"
+      awk -v copy="$copy" '
+        sub(/^op /, "op copy" copy "_") { is_op = 1 }
+        { item = item $0 "\n" }
+        is_op && /^}/ { print item }
+        /^}/ || /^$/ && !is_op { item = ""; is_op = 0 }' "$file" >"$2/$copy/$file"
+    done < <(grep -rl '^op ' spec)
+  done
+}
+
+# Prints a row with the seconds and the peak memory of a command. It needs GNU time.
+cost() {
+  local label=$1
+  shift
+  command time -f '%e %M' -o "$work/cost" "$@" >/dev/null 2>&1 ||
+    { echo "error: this failed: time $*" >&2 && return 1; }
+  awk -v label="$label" '{ printf "| %s | %s | %d |\n", label, $1, $2 / 1024 }' "$work/cost"
+}
+
+scale() {
+  local copies lines command
+  printf '\n## Scale\n\n| Work | Seconds | Peak MiB |\n|---|---|---|\n'
+  for copies in 1 10; do
+    rm -rf "$work/copies" "$work/fresh"
+    copy_ops "$copies" "$work/copies"
+    cost "check, $copies × the ops" "$lanespec" check --spec "$work/copies"
+    cost "gen, $copies × the ops" "$lanespec" gen --spec "$work/copies" --out "$work/fresh"
+  done
+  for command in "run:1 | 2 | 3 | 0" "dot:1 2 | 3 4 | 5"; do
+    for lines in 1000000 10000000; do
+      cost "${command%:*}, $lines lines" "$lanespec" "${command%:*}" udot4 --target gfx942 \
+        <(yes "${command#*:}" | head -n "$lines")
+    done
+  done
+}
+
 # Builds the emulator anew, but not its dependencies.
 rebuild() {
   touch "$work/fresh/rust/src/lib.rs"
@@ -74,11 +115,11 @@ builds() {
   row gfx942 "$(best_of 1 rebuild --no-default-features --features gfx942)" "$all"
 }
 
-[ $# -gt 0 ] || set -- emulator generator builds
+[ $# -gt 0 ] || set -- emulator generator scale builds
 cargo build --release --quiet
 for section in "$@"; do
   case $section in
-    emulator | generator | builds) "$section" ;;
-    *) echo "usage: ./bench.sh [emulator] [generator] [builds]" >&2 && exit 2 ;;
+    emulator | generator | scale | builds) "$section" ;;
+    *) echo "usage: ./bench.sh [emulator] [generator] [scale] [builds]" >&2 && exit 2 ;;
   esac
 done

@@ -2,6 +2,7 @@
 
 use crate::model::{Instance, Layout, Operand, ScalarType, Shape};
 use itertools::Itertools;
+use std::sync::Arc;
 
 const REGISTER_BITS: usize = 32;
 
@@ -16,7 +17,7 @@ pub struct Placement<'a> {
     /// Whether several columns therefore show the first place of the group that they share.
     pub is_sparse: bool,
     pub(crate) operand: &'a Operand,
-    pub layout: &'a Layout,
+    pub layout: &'a Arc<Layout>,
     /// By column of `shape`, the layout's column.
     columns: Vec<usize>,
 }

@@ -31,6 +31,12 @@ impl Budget {
         self.earlier_steps += std::mem::take(&mut self.steps);
     }
 
+    /// Leaves half of what the whole spec may take to another checker.
+    pub fn halve(&mut self) {
+        self.earlier_steps += limits::ALL_STEPS / 2;
+        self.keep(limits::HELD_BYTES / 2);
+    }
+
     pub fn keep(&mut self, bytes: usize) {
         self.kept_bytes += bytes;
     }

@@ -59,12 +59,6 @@ pub enum FormatState {
     Done(Arc<FloatType>),
 }
 
-impl FormatState {
-    pub fn done(&self) -> Option<&Arc<FloatType>> {
-        if let Self::Done(float) = self { Some(float) } else { None }
-    }
-}
-
 /// One member of what may be a family.
 pub struct Declaration<'a, T> {
     pub name: Rc<str>,

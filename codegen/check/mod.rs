@@ -6,17 +6,21 @@
 //!
 //! Promise: one run finds every error, and a mistake that a family shares is reported once.
 
+mod arguments;
 mod body;
 mod budget;
 mod builder;
 mod builtins;
 mod calls;
 mod example;
+mod example_call;
 mod expr;
 mod fields;
 mod format;
 mod group;
+mod halves;
 mod harness;
+mod immediates;
 mod items;
 mod layout;
 mod matrix;
@@ -25,6 +29,7 @@ mod op;
 mod operators;
 mod pattern;
 mod scope;
+mod select;
 mod semantics;
 mod signature;
 mod spelling;
@@ -33,6 +38,7 @@ mod target;
 mod toolchain;
 mod types;
 mod value;
+mod vocabulary;
 
 pub use survey::{Seen, Survey, own_names, survey};
 
@@ -64,7 +70,8 @@ pub struct Selection {
 
 /// Checks a spec.
 pub fn check(sources: &Sources, selection: &Selection) -> Result<Catalogue, Vec<Diagnostic>> {
-    with_checker(sources, |checker| checker.catalogue(selection))
+    halves::check(sources, selection)
+        .map_or_else(|| with_checker(sources, |checker| checker.catalogue(selection)), Ok)
 }
 
 /// Every name of every op, for suggestions.
@@ -158,6 +165,19 @@ impl<'a> Checker<'a> {
     }
 
     fn catalogue(&mut self, selection: &Selection) -> Catalogue {
+        let mut catalogue = self.declarations(selection);
+        for member in self.select(selection) {
+            catalogue.ops.extend(self.op(&member, selection));
+        }
+        if selection.run_examples {
+            self.run_calls(&catalogue.ops);
+        }
+        self.check_the_rest(selection);
+        catalogue
+    }
+
+    /// The formats and the targets. It also checks the `let`s.
+    fn declarations(&mut self, selection: &Selection) -> Catalogue {
         let mut catalogue = Catalogue::default();
         let visible = self
             .items
@@ -182,19 +202,29 @@ impl<'a> Checker<'a> {
                 _ => {}
             }
         }
-        for op in self.select(selection) {
-            catalogue.ops.extend(self.op(&op, selection));
-        }
         // An op can reach a built-in format whose name the spec has taken for something else.
-        let evaluated = self.items.formats.iter().filter_map(|own| own.1.done());
-        catalogue.formats = catalogue.formats.iter().chain(evaluated).unique().cloned().collect();
+        for index in 0..self.items.formats.len() {
+            let declaration = &self.items.formats[index].0;
+            let (text, span) = (declaration.name.clone(), declaration.syntax.name.span);
+            if self.sources.file(span.file).is_library && self.items.global(&text, false).is_some()
+            {
+                let name = syntax::ast::Name { text, span };
+                let hidden =
+                    self.attempt(&Family::alone(span), None, |own| own.format(index, &name));
+                catalogue.formats.extend(hidden.filter(|own| !catalogue.formats.contains(own)));
+            }
+        }
+        catalogue
+    }
+
+    /// What belongs to no op.
+    fn check_the_rest(&mut self, selection: &Selection) {
         if selection.run_examples {
-            self.run_examples(&catalogue);
+            self.run_conditions();
         }
         if selection.name.is_none() && selection.only.is_none() {
             self.check_unevaluated();
         }
-        catalogue
     }
 }
 

@@ -1,15 +1,15 @@
 //! Checks one member of a family on each of its targets.
 
 use super::body::strays;
+use super::immediates::Choices;
 use super::items::{Declaration, innermost};
 use super::scope::{Binding, Scope, Sight};
-use super::signature::Choices;
 use super::target::Reads;
 use super::value::Value;
 use super::{Checker, Eval, Fault, Selection, semantics};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::model::{Evidence, Instance, Level, Op, Origin, Param, ParamKind, Rating, Target};
+use crate::model::{Evidence, Instance, Level, Op, Origin, Rating};
 use crate::syntax::ast::{self, StatementKind};
 use itertools::Itertools;
 use std::rc::Rc;
@@ -52,77 +52,7 @@ pub struct OpSite<'a> {
 }
 
 impl<'a> Checker<'a> {
-    /// The members that a selection keeps.
-    pub fn select(&mut self, selection: &Selection) -> Vec<Rc<Member<'a>>> {
-        let (mut members, target) = (self.items.ops.clone(), selection.target.as_deref());
-        if let Some(names) = &selection.ops {
-            members.retain(|member| names.iter().any(|name| **name == *member.name));
-        }
-        if let Some(wanted) = &selection.name {
-            match members.iter().find(|member| member.name.eq_ignore_ascii_case(wanted)) {
-                Some(own) => members = vec![own.clone()],
-                None => members.retain(|member| {
-                    self.all_names(member, target)
-                        .iter()
-                        .any(|name| name.eq_ignore_ascii_case(wanted))
-                }),
-            }
-        }
-        if let Some(globs) = &selection.only {
-            members.retain(|member| {
-                globs.is_match(&*member.name)
-                    || self.all_names(member, target).iter().any(|name| globs.is_match(name))
-            });
-        }
-        members
-    }
-
-    /// A member's own name and those of its spellings, found without checking the rest of it.
-    pub fn all_names(&mut self, member: &Member<'a>, only_target: Option<&str>) -> Vec<String> {
-        let mut names = vec![member.name.to_string()];
-        let mut seen: Vec<Reads> = Vec::new();
-        for (chip, target) in self.targets_of(member, only_target) {
-            if !seen.iter().any(|reads| self.answers_alike(chip, reads)) {
-                self.targets.reads.clear();
-                let spelt = self.attempt(&member.family, Some(&target.name), |own| {
-                    let site = own.site(member, chip)?;
-                    own.spelt_names(&site)
-                });
-                names.extend(spelt.iter().flat_map(|table| table.defined().flatten().cloned()));
-                seen.push(self.targets.reads.drain(..).collect());
-            }
-        }
-        names
-    }
-
-    fn targets_of(&mut self, member: &Member<'a>, only: Option<&str>) -> Vec<(usize, Arc<Target>)> {
-        let listed = self.attempt(&member.family, None, |own| {
-            let mut targets = Vec::new();
-            for given in own.clause_values(&member.syntax.body, &member.family.scope, "on")? {
-                match &given.value {
-                    Value::Chip(chip, _) if let Some(target) = own.target(*chip)? => {
-                        targets.push((*chip, target))
-                    }
-                    other => return Err(own.expected("a target", other, given.span)),
-                }
-            }
-            if targets.is_empty() {
-                return Err(Diagnostic::new(
-                    member.syntax.name.span,
-                    format!("`{}` is on no target", member.name),
-                )
-                .help("list the chips that have it in an `on` clause")
-                .into());
-            }
-            Ok(targets)
-        });
-        let wanted = |pair: &(usize, Arc<Target>)| {
-            only.is_none_or(|name| pair.1.name.eq_ignore_ascii_case(name))
-        };
-        listed.into_iter().flatten().filter(wanted).unique_by(|pair| pair.1.name.clone()).collect()
-    }
-
-    fn answers_alike(&mut self, chip: usize, reads: &Reads) -> bool {
+    pub fn answers_alike(&mut self, chip: usize, reads: &Reads) -> bool {
         reads
             .iter()
             .all(|(name, answer)| self.target_name(chip, name).is_ok_and(|own| own == *answer))
@@ -162,7 +92,7 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn site(&mut self, member: &Member<'a>, chip: usize) -> Eval<OpSite<'a>> {
+    pub fn site(&mut self, member: &Member<'a>, chip: usize) -> Eval<OpSite<'a>> {
         let (syntax, mut scope) = (member.syntax, member.family.scope.seeing(Sight::Of(chip)));
         if scope.local("name").is_none() {
             scope.bind(&"name".into(), Binding::Value(Value::Text(member.name.clone())));
@@ -222,35 +152,6 @@ impl<'a> Checker<'a> {
         self.budget
             .keep(size_of::<Instance>() + instance.semantics_text.len() + parts * PART_BYTES);
         Some(instance)
-    }
-
-    fn param(&mut self, site: &OpSite<'a>, index: usize) -> Eval<Param> {
-        let syntax = &site.syntax.params[index];
-        let kind = match (&site.choices[index], &syntax.ty) {
-            (Some(choices), _) => ParamKind::Immediate(choices.immediate.clone()),
-            (None, ty) => self.operand(site, ty.as_ref().ok_or(Fault::Reported)?)?,
-        };
-        Ok(Param { name: syntax.name.text.to_string(), doc: syntax.doc.clone(), kind })
-    }
-
-    fn result_operand(&mut self, site: &OpSite<'a>) -> Eval<Option<crate::model::Operand>> {
-        let Some(expr) = &site.syntax.result else { return Ok(None) };
-        let is_broadcast = |layout: &Arc<crate::model::Layout>| {
-            !layout.entries().map(|entry| entry.1).all_unique()
-        };
-        let (message, help) = match self.operand(site, expr)? {
-            ParamKind::Register(operand)
-                if operand.forms.defined().filter_map(|form| form.layout()).any(is_broadcast) =>
-            {
-                (
-                    "this layout puts two elements of the result in one place",
-                    "give each its own lane and slot",
-                )
-            }
-            ParamKind::Register(operand) => return Ok(Some(operand)),
-            _ => ("an op cannot return a pointer", "return an integer of its width"),
-        };
-        Err(Diagnostic::new(expr.span, message).help(help).into())
     }
 
     /// `keep c`

@@ -51,6 +51,9 @@ impl Checker<'_> {
                 self.spend(count, span)?;
                 Ok(Value::list((start..end).map(Value::Int)))
             }
+            _ if let Some(results) = small_lists(operator, &x, &y) => {
+                self.spend(2 * results.len(), span).map(|()| Value::List(results))
+            }
             _ => self.map(&[x, y], span, &mut |own, args| {
                 own.scalar_binary(operator, (&args[0], left), (&args[1], right))
             }),
@@ -267,6 +270,25 @@ fn integer_prim(operator: Binary) -> Prim {
         Binary::BitOr => Prim::Or,
         _ => Prim::Xor,
     }
+}
+
+/// [`small_ints`] on a whole list, with another or with one integer.
+fn small_lists(operator: Binary, x: &Value, y: &Value) -> Option<List> {
+    let count = match (x, y) {
+        (Value::List(left), Value::List(right)) if left.len() == right.len() => left.len(),
+        (Value::List(items), Value::Int(_)) | (Value::Int(_), Value::List(items)) => items.len(),
+        _ => return None,
+    };
+    let element = |value: &Value, at: usize| match value {
+        Value::List(items) if let Value::Int(own) = items[at] => Some(own),
+        Value::Int(own) => Some(*own),
+        _ => None,
+    };
+    let mut results = Vec::with_capacity(count);
+    for at in 0..count {
+        results.push(small_ints(operator, element(x, at)?, element(y, at)?)?);
+    }
+    Some(List::from_iter(results))
 }
 
 /// The arithmetic of layouts, which is most of all that check does, without touching the graph.

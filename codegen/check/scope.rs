@@ -5,7 +5,7 @@
 
 use super::items::Global;
 use super::value::{Closure, Value};
-use super::{Checker, Eval, Fault, builtins};
+use super::{Checker, Eval, Fault, vocabulary};
 use crate::diagnostic::Diagnostic;
 use crate::model::Evidence;
 use crate::source::Span;
@@ -139,7 +139,7 @@ impl<'a> Checker<'a> {
         if let Some(global) = self.items.global(&name.text, true) {
             return self.global(global, name);
         }
-        builtins::named(&name.text).ok_or_else(|| self.unknown(name, scope))
+        vocabulary::named(&name.text).ok_or_else(|| self.unknown(name, scope))
     }
 
     fn read(&mut self, binding: &Binding<'a>, name: &Name) -> Eval<Value> {
@@ -280,7 +280,7 @@ impl<'a> Checker<'a> {
                 .help("pass it as an argument"),
             _ => {
                 let locals = scope.locals().map(|local| &*local.name);
-                let known = locals.chain(self.items.names()).chain(builtins::names());
+                let known = locals.chain(self.items.names()).chain(vocabulary::names());
                 error.suggest(
                     text,
                     known,

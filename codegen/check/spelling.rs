@@ -3,10 +3,10 @@
 use super::body::{flat, has_clause};
 use super::expr::Given;
 use super::fields::Fields;
+use super::immediates::Codes;
 use super::items::is_identifier;
 use super::op::OpSite;
 use super::scope::{Binding, Scope};
-use super::signature::Codes;
 use super::value::Value;
 use super::{Checker, Eval};
 use crate::diagnostic::Diagnostic;

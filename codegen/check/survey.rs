@@ -4,7 +4,7 @@
 use super::body::{has_clause, strays};
 use super::scope::{Binding, Scope, Sight};
 use super::value::Value;
-use super::{Checker, Selection, builtins};
+use super::{Checker, Selection, vocabulary};
 use crate::diagnostic::Diagnostic;
 use crate::model::Catalogue;
 use crate::source::{Sources, Span};
@@ -58,7 +58,7 @@ pub fn survey(sources: &Sources) -> Survey {
 
 /// The language's own names, each function with its parameters.
 pub fn own_names() -> impl Iterator<Item = (&'static str, Option<&'static [&'static str]>)> {
-    builtins::names().map(|name| match builtins::named(name) {
+    vocabulary::names().map(|name| match vocabulary::named(name) {
         Some(Value::Builtin(builtin)) => (name, Some(builtin.params)),
         _ => (name, None),
     })
@@ -112,7 +112,7 @@ impl Checker<'_> {
                     .into_iter()
                     .any(|library| self.items.global(text, library).is_some())
                 || sees_target && self.items.target_names.contains(text)
-                || builtins::named(text).is_some()
+                || vocabulary::named(text).is_some()
             {
                 continue;
             }

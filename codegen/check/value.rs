@@ -1,7 +1,7 @@
 //! The values of the first stage. Some are known now; a `Dynamic` stands for one known at run time.
 
-use super::builtins::Builtin;
 use super::group::{List, Record, Summary};
+use super::vocabulary::Builtin;
 use crate::model::graph::NodeId;
 use crate::model::{Evidence, FloatType, Form, Piece, ScalarType, Type, Use};
 use crate::number::Exact;

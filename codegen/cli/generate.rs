@@ -32,7 +32,8 @@ impl Args {
         };
         let emitters: Vec<&Emitter> = EMITTERS.iter().filter(is_wanted).collect();
         let stale = if spec.only.is_empty() { Stale::Remove } else { Stale::Keep };
-        let catalogue = spec.catalogue()?;
+        // Freeing its many small parts would only delay the exit.
+        let catalogue = std::mem::ManuallyDrop::new(spec.catalogue()?);
         let output = Output::generate(&catalogue, &emitters, stale);
         if self.check {
             return self.report(&output.compare(&self.out)?);

@@ -5,7 +5,7 @@ use anstream::eprintln;
 use clap::builder::TypedValueParser;
 use itertools::Itertools;
 use lanespec::check::Selection;
-use lanespec::model::{Catalogue, Instance, Rating, Setting, Target};
+use lanespec::model::{Catalogue, Instance, Op, Rating, Setting, Target};
 use lanespec::source::Sources;
 use lanespec::{describe, lookup};
 use std::sync::Arc;
@@ -58,8 +58,14 @@ impl OpName {
         Ok(catalogue)
     }
 
-    /// The one op that has the name on `target`.
     pub fn on(&self, spec: &Spec, target: &str) -> Outcome<Picked> {
+        let Op { name, mut instances, .. } = self.op_on(spec, target)?;
+        let (target, instance) = instances.swap_remove(0);
+        Ok(Picked { name, asked: self.name.clone(), target, instance })
+    }
+
+    /// The one op that has the name on `target`, with that instance alone.
+    pub fn op_on(&self, spec: &Spec, target: &str) -> Outcome<Op> {
         let (sources, name) = (spec.sources()?, &self.name);
         let selection = Selection {
             name: Some(name.clone()),
@@ -80,8 +86,8 @@ impl OpName {
             )));
         }
         let (op, _) = lookup::single(found, name, self.wave).map_err(Failure::Usage)?;
-        let instance = op.on(&target.name).expect("it was found there").clone();
-        Ok(Picked { name: op.name.clone(), asked: name.clone(), target, instance })
+        let own_name = op.name.clone();
+        Ok(catalogue.ops.into_iter().find(|op| op.name == own_name).expect("it was found there"))
     }
 }
 

@@ -19,12 +19,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, spec: &Spec) -> Outcome {
-        let mut ops = self.op.candidates(spec, &spec.sources()?)?.ops;
-        if let Some(target) = &self.target {
-            let picked = self.op.on(spec, target)?;
-            ops.retain(|op| op.name == picked.name);
-            ops[0].instances.retain(|(own, _)| own.name == picked.target.name);
-        } else if let Some(wave) = self.op.wave {
+        let mut ops = match &self.target {
+            Some(target) => vec![self.op.op_on(spec, target)?],
+            None => self.op.candidates(spec, &spec.sources()?)?.ops,
+        };
+        if let Some(wave) = self.op.wave {
             ops.retain(|op| {
                 op.instances.iter().any(|(_, own)| own.lanes == wave || !own.is_wave_op())
             });

@@ -39,7 +39,7 @@ pub static EMITTERS: &[Emitter] = &[
 
 /// The files of these emitters, by their paths below the output folder.
 pub fn generate(catalogue: &Catalogue, emitters: &[&Emitter]) -> Files {
-    let files = emitters.par_iter().flat_map_iter(|emitter| {
+    let files = emitters.par_iter().with_max_len(1).flat_map_iter(|emitter| {
         (emitter.emit)(catalogue)
             .into_iter()
             .map(|(path, text)| (format!("{}/{path}", emitter.name), text))

@@ -126,3 +126,9 @@ fn the_run_after_a_kill_mends_all() {
     folder.run("gen --check").ok();
     assert!(before.keys().eq(state(&folder).keys()));
 }
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_threads() {
+    let script = "RAYON_NUM_THREADS=1 lanespec gen && RAYON_NUM_THREADS=3 lanespec gen --check";
+    Folder::new().shell(script).ok();
+}

@@ -1,6 +1,7 @@
 //! The Rust types of the spec's formats and of operands.
 
-use super::names::{Names, camel, count, docs, number};
+use super::names::{Names, camel, count, number};
+use super::text::docs;
 use crate::model::graph::Ty;
 use crate::model::{Catalogue, FloatType, ScalarType, Type};
 use crate::number::Format;
@@ -14,7 +15,15 @@ pub struct Formats(IndexMap<FloatType, String>);
 
 impl Formats {
     pub fn new(catalogue: &Catalogue) -> Self {
-        let mut names = Names::without(&["Element", "Format", "FloatFormat", "Specials", "Stored"]);
+        let mut names = Names::without(&[
+            "Element",
+            "Format",
+            "FloatFormat",
+            "Pod",
+            "Specials",
+            "Stored",
+            "Zeroable",
+        ]);
         Self(
             catalogue
                 .formats

@@ -2,7 +2,8 @@
 //! their op, shape, target or formats, since each takes a while to compile.
 
 use super::lower::{float_kernel, integer_product};
-use super::names::{camel, docs, number};
+use super::names::{camel, number};
+use super::text::{comment, pretty};
 use crate::model::Catalogue;
 use crate::model::graph::{Function, Shared};
 use itertools::Itertools;
@@ -44,9 +45,14 @@ impl Kernels {
         self.fast[step].parse().expect("it was printed from tokens")
     }
 
-    /// Each kernel's name and items.
-    pub fn items(&self) -> &BTreeMap<String, String> {
-        &self.items
+    /// The text of `kernels.rs`.
+    pub fn file(&self) -> String {
+        let header = pretty(quote! {
+            //! The steps of matrix products as SIMD code, in which a lane is one column of the result.
+            use crate::runtime::number::Rounding;
+            use crate::runtime::simd::{Block, Lanes, Program};
+        });
+        [&header].into_iter().chain(self.items.values()).join("\n")
     }
 }
 
@@ -64,8 +70,8 @@ fn lower(step: &Function) -> (String, Option<(String, String)>) {
     let (flushes, emins) =
         (kernel.prepare.map(|own| own.0), kernel.prepare.map(|own| number(own.1.into(), "")));
     let fast = quote!(Fast::Float(&Kernel::of::<kernels::#name>([#(#flushes),*], [#(#emins),*])));
-    let docs = docs(&step.doc);
-    let item = format!("{docs} pub struct {name}; impl Program for {name} {{ {program} }}");
+    let docs = comment(&step.doc, "");
+    let item = format!("{docs}pub struct {name};\n\nimpl Program for {name} {{\n{program}}}\n");
     (fast.to_string(), Some((name.to_string(), item)))
 }
 

@@ -4,7 +4,8 @@ use super::block::Block;
 use super::expression::{Code, Form, from_bits, int_type, rust_type, to_bits};
 use super::formats::Formats;
 use super::kernels::Kernels;
-use super::names::{Names, count, docs, snake};
+use super::names::{Names, count, snake};
+use super::text::{comment, pretty};
 use crate::model::graph::{Extent, Function, Prim, Shared, Ty};
 use crate::model::{FloatType, Layout};
 use itertools::Itertools;
@@ -18,11 +19,13 @@ pub const OWN_LOCALS: [&str; 4] = ["i", "at", "call", "matrices"];
 pub struct Module<'a> {
     pub formats: &'a Formats,
     kernels: &'a Kernels,
-    pub items: Vec<TokenStream>,
+    pub items: Vec<String>,
     names: Names,
     by_text: FxHashMap<String, Ident>,
     functions: FxHashMap<Shared<Function>, TokenStream>,
     steps: FxHashMap<StoredStep, TokenStream>,
+    /// The tokens of the last op's function, and their text. The op's next instance may have them too.
+    pub last_function: (String, String),
     /// By a layout's address and the bits of a lane and of an element, its path.
     pub layouts: FxHashMap<(*const Layout, usize, usize), TokenStream>,
     /// The path of each table of the rows that a sparse A meets.
@@ -34,23 +37,40 @@ type StoredStep = (Shared<Function>, Vec<(Ty, u32)>);
 impl<'a> Module<'a> {
     pub fn new(formats: &'a Formats, kernels: &'a Kernels) -> Self {
         let (items, names, by_text, functions, steps, layouts, rows_met) = Default::default();
-        Self { formats, kernels, items, names, by_text, functions, steps, layouts, rows_met }
+        let last_function = Default::default();
+        Self {
+            formats,
+            kernels,
+            items,
+            names,
+            by_text,
+            functions,
+            steps,
+            last_function,
+            layouts,
+            rows_met,
+        }
     }
 
-    /// Adds the item that `write` gives for a name, unless one that differs only in name is there.
-    pub fn item(&mut self, wanted: &str, write: impl Fn(&Ident) -> TokenStream) -> TokenStream {
-        let name =
-            self.by_text.entry(write(&format_ident!("_")).to_string()).or_insert_with(|| {
-                let name = self.names.fresh(wanted, "_");
-                self.items.push(write(&name));
-                name
-            });
+    /// Adds the item that has its name between `keyword` and `rest`, unless one with that rest is there.
+    pub fn item(
+        &mut self,
+        doc: &str,
+        keyword: TokenStream,
+        wanted: &str,
+        rest: TokenStream,
+    ) -> TokenStream {
+        let name = self.by_text.entry(format!("{doc}\n{rest}")).or_insert_with(|| {
+            let name = self.names.fresh(wanted, "_");
+            self.items.push(comment(doc, "") + &pretty(quote!(pub #keyword #name #rest)));
+            name
+        });
         quote!(parts::#name)
     }
 
     /// A constant of type `rt::ty`.
     pub fn constant(&mut self, wanted: &str, ty: TokenStream, value: TokenStream) -> TokenStream {
-        self.item(&snake(wanted).to_uppercase(), |name| quote!(pub const #name: #ty = #value;))
+        self.item("", quote!(const), &snake(wanted).to_uppercase(), quote!(: #ty = #value;))
     }
 
     /// The `Format` of a float type.
@@ -90,11 +110,9 @@ impl<'a> Module<'a> {
         });
         let body = Block::new(self, graph, names, given.collect(), &[function.result])
             .contents(function.result);
-        let (result, docs) = (rust_type(&graph[function.result].ty, &int), docs(&function.doc));
-        let path = self.item(
-            &specialised_name(function),
-            |name| quote!(#docs pub fn #name(#(#params),*) -> #result { #body }),
-        );
+        let result = rust_type(&graph[function.result].ty, &int);
+        let rest = quote!((#(#params),*) -> #result { #body });
+        let path = self.item(&function.doc, quote!(fn), &specialised_name(function), rest);
         self.functions.insert(function.clone(), path.clone());
         path
     }

@@ -73,26 +73,3 @@ pub fn number(value: i128, suffix: &str) -> TokenStream {
 pub fn count(value: usize) -> Literal {
     Literal::usize_unsuffixed(value)
 }
-
-/// Doc comments in which nothing becomes a test, a link or HTML.
-pub fn docs(text: &str) -> TokenStream {
-    let line = |line: &str| {
-        let line = line
-            .trim()
-            .replace("```", "'''")
-            .replace("~~~", "---")
-            .replace(|c: char| c.is_control() || ('\u{202a}'..='\u{2069}').contains(&c), " ");
-        let is_code = |index: usize| index % 2 == 1 && line.matches('`').count() > index;
-        let escape = |part: &str| {
-            part.replace('\\', "\\\\").replace('<', "\\<").replace('[', "\\[").replace(']', "\\]")
-        };
-        let parts = line
-            .split('`')
-            .enumerate()
-            .map(|(index, part)| if is_code(index) { part.to_owned() } else { escape(part) });
-        let line = parts.collect::<Vec<_>>().join("`");
-        if line.is_empty() { line } else { format!(" {line}") }
-    };
-    let lines = text.trim().lines().map(line);
-    quote!(#(#[doc = #lines])*)
-}

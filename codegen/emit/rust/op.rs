@@ -1,7 +1,8 @@
 //! The public items of one op: its typed function, and its descriptor for calls by name.
 
 use super::module::{Module, OWN_LOCALS, mentions};
-use super::names::{Names, count, docs, ident, number, snake};
+use super::names::{Names, count, ident, number, snake};
+use super::text::{comment, nested};
 use super::{descriptor, lane, wave};
 use crate::model::{Immediate, Instance, Op, Operand, ParamKind, Rating, ScalarType};
 use itertools::Itertools;
@@ -18,7 +19,7 @@ struct Parameter {
     from_arg: TokenStream,
 }
 
-pub fn items(module: &mut Module, op: &Op, instance: &Instance) -> TokenStream {
+pub fn items(module: &mut Module, op: &Op, instance: &Instance) -> String {
     let (function, constant) = (ident(&op.name.to_lowercase()), ident(&op.name.to_uppercase()));
     let mut names = Names::without(&OWN_LOCALS);
     let params = (0..instance.params.len())
@@ -28,8 +29,7 @@ pub fn items(module: &mut Module, op: &Op, instance: &Instance) -> TokenStream {
     let (code, body) = match &instance.semantics {
         None => (None, quote!(None)),
         Some(bodies) if instance.is_wave_op() => {
-            let bodies =
-                descriptor::table(bodies, |body| wave::compute(module, "compute", instance, body));
+            let bodies = descriptor::table(bodies, |body| wave::compute(module, instance, body));
             let bodies = module.constant("bodies", quote!(Table<Compute>), bodies);
             let (args, keep) = (
                 params.iter().map(|own| &own.to_arg),
@@ -52,7 +52,6 @@ pub fn items(module: &mut Module, op: &Op, instance: &Instance) -> TokenStream {
         }
     };
     let function_item = code.as_ref().map(|code| {
-        let docs = docs(&documentation(op, instance));
         let params = params.iter().map(|Parameter { name, ty, .. }| {
             let name = if mentions(code, &name.to_string()) {
                 name.clone()
@@ -61,13 +60,22 @@ pub fn items(module: &mut Module, op: &Op, instance: &Instance) -> TokenStream {
             };
             quote!(#name: #ty)
         });
-        quote!(#docs pub fn #function(#(#params),*) -> Result<#result, Error> { #code })
+        let item = quote!(pub fn #function(#(#params),*) -> Result<#result, Error> { #code });
+        let tokens = item.to_string();
+        if module.last_function.0 != tokens {
+            module.last_function = (tokens, nested(item));
+        }
+        comment(&documentation(op, instance), "    ") + &module.last_function.1 + "\n"
     });
     let summary = match code {
         Some(_) => format!(" [`{function}()`], to call by name or to pack operands for."),
         None => " A signature only: what this op computes is not known.".to_owned(),
     };
     let (name, aliases, lanes) = (&op.name, instance.spelling.names(), count(instance.lanes));
+    let aliases = match aliases.len() {
+        ..=3 => quote!(&[#(#aliases),*]),
+        _ => module.constant(&format!("{name} aliases"), quote!(&[&str]), quote!(&[#(#aliases),*])),
+    };
     let params = descriptor::params(module, &op.name, instance);
     let result = instance
         .result
@@ -77,14 +85,13 @@ pub fn items(module: &mut Module, op: &Op, instance: &Instance) -> TokenStream {
     let spelt = descriptor::spelt(module, &op.name, instance);
     let [evidence, layout_evidence] = [&instance.evidence, &instance.layout_evidence]
         .map(|own| format_ident!("{}", format!("{:?}", own.level())));
-    quote! {
-        #function_item
-        #[doc = #summary]
+    let descriptor = nested(quote! {
         pub const #constant: &Op = &Op {
-            name: #name, aliases: &[#(#aliases),*], spelt: #spelt, lanes: #lanes, params: #params, result: #result,
+            name: #name, aliases: #aliases, spelt: #spelt, lanes: #lanes, params: #params, result: #result,
             evidence: Evidence::#evidence, layout_evidence: Evidence::#layout_evidence, body: Body::#body,
         };
-    }
+    });
+    format!("{}    ///{summary}\n{descriptor}", function_item.unwrap_or_default())
 }
 
 fn operand_type(module: &Module, operand: &Operand) -> TokenStream {

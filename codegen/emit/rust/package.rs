@@ -1,9 +1,9 @@
 //! What makes the generated modules a crate: its manifest, its root and the runtime's source.
 
-use super::names::{Names, docs, ident};
-use super::source;
+use super::names::{Names, ident};
+use super::text::{docs, pretty, source};
 use crate::emit::{Files, banner};
-use crate::model::{Catalogue, Family, Target};
+use crate::model::{Catalogue, Family};
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use proc_macro2::TokenStream;
@@ -33,8 +33,8 @@ pub fn files(catalogue: &Catalogue, families: &Families) -> Files {
                 banner(None)
             ),
         ),
-        ("src/lib.rs".to_owned(), source(None, root(catalogue, families))),
-        ("src/families/mod.rs".to_owned(), source(None, family_index(catalogue, families))),
+        ("src/lib.rs".to_owned(), source(None, &pretty(root(catalogue, families)))),
+        ("src/families/mod.rs".to_owned(), source(None, &pretty(family_index(families)))),
     ]);
     let mut folders = vec![&RUNTIME];
     while let Some(folder) = folders.pop() {
@@ -51,7 +51,7 @@ pub fn files(catalogue: &Catalogue, families: &Families) -> Files {
 }
 
 /// The cargo feature of a target.
-fn feature(target: &str) -> String {
+pub fn feature(target: &str) -> String {
     match target.to_lowercase() {
         name if name == "default" => name + "_1",
         name => name,
@@ -96,30 +96,21 @@ rayon = "1"
     )
 }
 
-fn is_on(family: &Family, target: &Target) -> bool {
-    family.ops.iter().any(|op| op.on(&target.name).is_some())
-}
-
-fn family_index(catalogue: &Catalogue, families: &Families) -> TokenStream {
-    let targets = catalogue.used_targets();
-    let modules = families.iter().map(|(name, family)| {
-        let own = targets.iter().filter(|target| is_on(family, target));
-        let (name, features) = (format_ident!("{name}"), own.map(|target| feature(&target.name)));
-        quote!(#[cfg(any(#(feature = #features),*))] pub mod #name;)
-    });
+fn family_index(families: &Families) -> TokenStream {
+    let modules = families.iter().map(|(name, _)| format_ident!("{name}"));
     quote! {
         //! The ops, a module for each file of the spec.
         #![allow(
             clippy::bool_comparison, clippy::double_comparisons, clippy::eq_op, clippy::erasing_op, clippy::identity_op,
             clippy::if_same_then_else, clippy::manual_clamp, clippy::manual_range_contains, clippy::modulo_one, clippy::needless_bool, clippy::needless_question_mark,
-            clippy::neg_cmp_op_on_partial_ord, clippy::neg_multiply, clippy::non_minimal_cfg, clippy::nonminimal_bool, clippy::too_many_arguments,
+            clippy::neg_cmp_op_on_partial_ord, clippy::neg_multiply, clippy::nonminimal_bool, clippy::too_many_arguments,
             reason = "signatures and arithmetic follow the spec term by term"
         )]
         #![allow(
             clippy::doc_lazy_continuation, clippy::doc_overindented_list_items, rustdoc::bare_urls, non_snake_case,
             reason = "names and comments are the spec's"
         )]
-        #(#modules)*
+        #(pub mod #modules;)*
         mod prelude {
             pub(super) use crate::runtime::number::{Exact, Rounding};
             pub(super) use crate::runtime::simd::Kernel;
@@ -142,7 +133,9 @@ fn root(catalogue: &Catalogue, families: &Families) -> TokenStream {
     ]);
     let (mut modules, mut entries) = (Vec::new(), Vec::new());
     for target in catalogue.used_targets() {
-        let own = families.iter().filter(|(_, family)| is_on(family, target));
+        let own = families
+            .iter()
+            .filter(|(_, family)| family.ops.iter().any(|op| op.on(&target.name).is_some()));
         let own = own.map(|(name, _)| format_ident!("{name}")).collect_vec();
         let (spelt, feature) = (&target.name, feature(&target.name));
         let (module, inner, table) = (

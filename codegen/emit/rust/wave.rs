@@ -32,7 +32,7 @@ struct Writer<'a, 'm> {
 }
 
 /// An `rt::Compute`.
-pub fn compute(module: &mut Module, name: &str, instance: &Instance, body: &Body) -> TokenStream {
+pub fn compute(module: &mut Module, instance: &Instance, body: &Body) -> TokenStream {
     let matrices = vec![None; body.graph.nodes.len()];
     let mut writer = Writer {
         module,
@@ -47,9 +47,8 @@ pub fn compute(module: &mut Module, name: &str, instance: &Instance, body: &Body
     let code = quote!(#(#statements)* #result);
     let [matrices, call] = ["matrices", "call"]
         .map(|name| format_ident!("{}", if mentions(&code, name) { name } else { "_" }));
-    let function = module.item(&snake(name), |name| {
-        quote!(pub fn #name(#matrices: &[Matrix], #call: &mut Call) -> Result<Matrix, Error> { #code })
-    });
+    let rest = quote!((#matrices: &[Matrix], #call: &mut Call) -> Result<Matrix, Error> { #code });
+    let function = module.item("", quote!(fn), "compute", rest);
     let chaining = format_ident!("{}", chaining(instance, body));
     quote!(Compute { run: #function, chaining: Chaining::#chaining })
 }

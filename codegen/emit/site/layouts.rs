@@ -8,10 +8,11 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// By layout, element width and columns shown, the map as JSON.
 #[derive(Default)]
-pub struct Maps(IndexMap<(*const Layout, u32, usize), Value>);
+pub struct Maps(IndexMap<(Arc<Layout>, u32, usize), Value>);
 
 impl Maps {
     /// The pictures of an op's operands, with a control for each immediate that moves one.
@@ -89,7 +90,7 @@ impl Maps {
     /// `copies` has for each element, row by row, the lane and the first bit of each copy.
     fn map(&mut self, placement: &Placement) -> usize {
         let shape = placement.shape;
-        let entry = self.0.entry((placement.layout, placement.element.bits(), shape.cols));
+        let entry = self.0.entry((placement.layout.clone(), placement.element.bits(), shape.cols));
         let id = entry.index();
         entry.or_insert_with(|| {
             let copies = (0..shape.elements()).map(|index| {

@@ -65,7 +65,7 @@ struct Lowering<'a> {
 /// A step as SIMD code.
 pub struct Kernel {
     /// The items of an `impl Program`. Steps that differ only in their formats often share them.
-    /// They are text, which is far quicker to make and to compare than tokens are.
+    /// A statement is one short line, so they are written as text, which is far quicker.
     pub program: String,
     /// Whether A and B are flushed, and the exponent of their subnormals.
     pub prepare: [(bool, i32); 2],
@@ -89,7 +89,7 @@ pub fn float_kernel(step: &Function) -> Option<Kernel> {
         Operands { formats, flushes: [None; 2], emins: [None; 2], pairs: IndexSet::new() };
     let wide = Lowering::run(step, block, &c, &mut operands, false)?;
     let narrow = Lowering::run(step, block, &c, &mut operands, true)
-        .unwrap_or_else(|| "Self::wide(s, x, c)".to_owned());
+        .unwrap_or_else(|| "        Self::wide(s, x, c)".to_owned());
     let pairs = Vec::from_iter(&operands.pairs);
     let meets_extremes = formats.iter().any(|own| {
         own.emin() - (own.mantissa_bits as i32) < window::OPERAND.0
@@ -97,11 +97,20 @@ pub fn float_kernel(step: &Function) -> Option<Kernel> {
     });
     let signature = "<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V)";
     let program = format!(
-        "const BLOCK: usize = {block};
-        const MEETS_EXTREMES: bool = {meets_extremes};
-        const PAIRS: &'static [[usize; 2]] = &{pairs:?};
-        #[inline(always)] fn narrow{signature} {{ {narrow} }}
-        #[inline(always)] fn wide{signature} {{ {wide} }}"
+        "    const BLOCK: usize = {block};
+    const MEETS_EXTREMES: bool = {meets_extremes};
+    const PAIRS: &'static [[usize; 2]] = &{pairs:?};
+
+    #[inline(always)]
+    fn narrow{signature} {{
+{narrow}
+    }}
+
+    #[inline(always)]
+    fn wide{signature} {{
+{wide}
+    }}
+"
     );
     let prepare = [0, 1].map(|side| {
         (

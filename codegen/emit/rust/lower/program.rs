@@ -3,6 +3,7 @@
 use super::super::names::digits;
 use crate::number::Rounding;
 use indexmap::IndexSet;
+use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 use std::fmt::{self, Write};
 
@@ -73,7 +74,7 @@ impl Program {
         let mut listing = Listing { text: String::new(), count: 0, variables };
         [value, doubt].into_iter().for_each(|reg| self.compute(reg, &mut listing));
         let [value, doubt] = [value, doubt].map(|reg| self.operand(reg, &listing.variables));
-        format!("{} ({value}, {doubt})", listing.text)
+        format!("{}        ({value}, {doubt})", listing.text)
     }
 
     fn compute(&self, reg: Reg, listing: &mut Listing) {
@@ -83,12 +84,9 @@ impl Program {
             return;
         };
         args.iter().for_each(|arg| self.compute(*arg, listing));
-        let args = fmt::from_fn(|f| {
-            args.iter()
-                .try_for_each(|arg| write!(f, "{},", self.operand(*arg, &listing.variables)))?;
-            rounding.map_or(Ok(()), |rounding| write!(f, "Rounding::{rounding:?}"))
-        });
-        write!(listing.text, "let v{} = s.{operation}({args});", listing.count)
+        let args = args.iter().map(|arg| self.operand(*arg, &listing.variables)).format(", ");
+        let rounding = rounding.map(|own| format!(", Rounding::{own:?}")).unwrap_or_default();
+        writeln!(listing.text, "        let v{} = s.{operation}({args}{rounding});", listing.count)
             .expect("a string takes any text");
         listing.variables[reg.0] = Some(listing.count);
         listing.count += 1;
