@@ -5,11 +5,13 @@ use crate::runtime::number::Rounding;
 use crate::runtime::simd::{Block, Lanes, Program};
 
 /// gfx90a: f32 operations that flush subnormals, with the products summed as a tree.
-pub struct Cdna23bed3f7e;
-impl Program for Cdna23bed3f7e {
-    const BLOCK: usize = 2;
-    const MEETS_EXTREMES: bool = true;
+pub struct Cdna2931b10ba;
+
+impl Program for Cdna2931b10ba {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = false;
     const PAIRS: &'static [[usize; 2]] = &[];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.and(c, s.splat(0x7fffffff));
@@ -18,11 +20,15 @@ impl Program for Cdna23bed3f7e {
         let v3 = s.mul_f32(x.a(s, 0), x.b(s, 0));
         let v4 = s.mul_f32(x.a(s, 1), x.b(s, 1));
         let v5 = s.add_f32(v3, v4);
-        let v6 = s.add_f32(v2, v5);
-        let v7 = s.add(v0, s.splat(0x68800000));
-        let v8 = s.greater(v7, s.splat(-0x2b000001));
-        let v9 = s.and_not(v1, v8);
-        (v6, v9)
+        let v6 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v7 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v8 = s.add_f32(v6, v7);
+        let v9 = s.add_f32(v5, v8);
+        let v10 = s.add_f32(v2, v9);
+        let v11 = s.add(v0, s.splat(0x68800000));
+        let v12 = s.greater(v11, s.splat(-0x2b000001));
+        let v13 = s.and_not(v1, v12);
+        (v10, v13)
     }
 
     #[inline(always)]
@@ -34,49 +40,31 @@ impl Program for Cdna23bed3f7e {
         let v4 = s.and(v3, s.splat(0x7fffffff));
         let v5 = s.equal(v4, s.splat(0));
         let v6 = s.and_not(v5, v3);
-        let v7 = s.f32_to_f64(x.a(s, 0));
-        let v8 = s.f32_to_f64(x.b(s, 0));
-        let v9 = s.mul_f64(v7, v8);
-        let v10 = s.f64_to_f32(v9);
-        let v11 = s.and(v10, s.splat(0x7fffffff));
-        let v12 = s.greater(v11, s.splat(0x7fffff));
-        let v13 = s.or(v12, s.splat(i32::MIN));
-        let v14 = s.and(v10, v13);
-        let v15 = s.f32_to_f64(x.a(s, 1));
-        let v16 = s.f32_to_f64(x.b(s, 1));
-        let v17 = s.mul_f64(v15, v16);
-        let v18 = s.f64_to_f32(v17);
-        let v19 = s.and(v18, s.splat(0x7fffffff));
-        let v20 = s.greater(v19, s.splat(0x7fffff));
-        let v21 = s.or(v20, s.splat(i32::MIN));
-        let v22 = s.and(v18, v21);
-        let v23 = s.add_f32(v14, v22);
-        let v24 = s.and(v23, s.splat(0x7fffffff));
-        let v25 = s.greater(v24, s.splat(0x7fffff));
-        let v26 = s.or(v25, s.splat(i32::MIN));
-        let v27 = s.and(v23, v26);
-        let v28 = s.add_f32(v6, v27);
-        let v29 = s.and(v28, s.splat(0x7fffffff));
-        let v30 = s.greater(v29, s.splat(0x7fffff));
-        let v31 = s.or(v30, s.splat(i32::MIN));
-        let v32 = s.and(v28, v31);
-        let v33 = s.greater(v11, s.splat(0x7f7fffff));
-        let v34 = s.greater(v19, s.splat(0x7f7fffff));
-        let v35 = s.or(v33, v34);
-        let v36 = s.greater(v24, s.splat(0x7f7fffff));
-        let v37 = s.or(v35, v36);
-        let v38 = s.greater(v29, s.splat(0x7f7fffff));
-        let v39 = s.or(v37, v38);
-        (v32, v39)
+        let v7 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v8 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v9 = s.add_f32(v7, v8);
+        let v10 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v11 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v12 = s.add_f32(v10, v11);
+        let v13 = s.add_f32(v9, v12);
+        let v14 = s.add_f32(v6, v13);
+        let v15 = s.and(v14, s.splat(0x7fffffff));
+        let v16 = s.greater(v15, s.splat(0x7fffff));
+        let v17 = s.or(v16, s.splat(i32::MIN));
+        let v18 = s.and(v14, v17);
+        let v19 = s.greater(v15, s.splat(0x7f7fffff));
+        (v18, v19)
     }
 }
 
 /// gfx90a: f32 operations that flush subnormals, with the products summed as a tree.
-pub struct Cdna267334a98;
-impl Program for Cdna267334a98 {
+pub struct Cdna29381dc0c;
+
+impl Program for Cdna29381dc0c {
     const BLOCK: usize = 4;
     const MEETS_EXTREMES: bool = true;
     const PAIRS: &'static [[usize; 2]] = &[];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.and(c, s.splat(0x7fffffff));
@@ -177,11 +165,13 @@ impl Program for Cdna267334a98 {
 }
 
 /// gfx90a: f32 operations that flush subnormals, with the products summed as a tree.
-pub struct Cdna2c3d2e4ce;
-impl Program for Cdna2c3d2e4ce {
-    const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = false;
+pub struct Cdna29dde1dde;
+
+impl Program for Cdna29dde1dde {
+    const BLOCK: usize = 2;
+    const MEETS_EXTREMES: bool = true;
     const PAIRS: &'static [[usize; 2]] = &[];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.and(c, s.splat(0x7fffffff));
@@ -190,15 +180,11 @@ impl Program for Cdna2c3d2e4ce {
         let v3 = s.mul_f32(x.a(s, 0), x.b(s, 0));
         let v4 = s.mul_f32(x.a(s, 1), x.b(s, 1));
         let v5 = s.add_f32(v3, v4);
-        let v6 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v7 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v8 = s.add_f32(v6, v7);
-        let v9 = s.add_f32(v5, v8);
-        let v10 = s.add_f32(v2, v9);
-        let v11 = s.add(v0, s.splat(0x68800000));
-        let v12 = s.greater(v11, s.splat(-0x2b000001));
-        let v13 = s.and_not(v1, v12);
-        (v10, v13)
+        let v6 = s.add_f32(v2, v5);
+        let v7 = s.add(v0, s.splat(0x68800000));
+        let v8 = s.greater(v7, s.splat(-0x2b000001));
+        let v9 = s.and_not(v1, v8);
+        (v6, v9)
     }
 
     #[inline(always)]
@@ -210,29 +196,219 @@ impl Program for Cdna2c3d2e4ce {
         let v4 = s.and(v3, s.splat(0x7fffffff));
         let v5 = s.equal(v4, s.splat(0));
         let v6 = s.and_not(v5, v3);
-        let v7 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v8 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v9 = s.add_f32(v7, v8);
-        let v10 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v11 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v12 = s.add_f32(v10, v11);
-        let v13 = s.add_f32(v9, v12);
-        let v14 = s.add_f32(v6, v13);
-        let v15 = s.and(v14, s.splat(0x7fffffff));
-        let v16 = s.greater(v15, s.splat(0x7fffff));
-        let v17 = s.or(v16, s.splat(i32::MIN));
-        let v18 = s.and(v14, v17);
-        let v19 = s.greater(v15, s.splat(0x7f7fffff));
-        (v18, v19)
+        let v7 = s.f32_to_f64(x.a(s, 0));
+        let v8 = s.f32_to_f64(x.b(s, 0));
+        let v9 = s.mul_f64(v7, v8);
+        let v10 = s.f64_to_f32(v9);
+        let v11 = s.and(v10, s.splat(0x7fffffff));
+        let v12 = s.greater(v11, s.splat(0x7fffff));
+        let v13 = s.or(v12, s.splat(i32::MIN));
+        let v14 = s.and(v10, v13);
+        let v15 = s.f32_to_f64(x.a(s, 1));
+        let v16 = s.f32_to_f64(x.b(s, 1));
+        let v17 = s.mul_f64(v15, v16);
+        let v18 = s.f64_to_f32(v17);
+        let v19 = s.and(v18, s.splat(0x7fffffff));
+        let v20 = s.greater(v19, s.splat(0x7fffff));
+        let v21 = s.or(v20, s.splat(i32::MIN));
+        let v22 = s.and(v18, v21);
+        let v23 = s.add_f32(v14, v22);
+        let v24 = s.and(v23, s.splat(0x7fffffff));
+        let v25 = s.greater(v24, s.splat(0x7fffff));
+        let v26 = s.or(v25, s.splat(i32::MIN));
+        let v27 = s.and(v23, v26);
+        let v28 = s.add_f32(v6, v27);
+        let v29 = s.and(v28, s.splat(0x7fffffff));
+        let v30 = s.greater(v29, s.splat(0x7fffff));
+        let v31 = s.or(v30, s.splat(i32::MIN));
+        let v32 = s.and(v28, v31);
+        let v33 = s.greater(v11, s.splat(0x7f7fffff));
+        let v34 = s.greater(v19, s.splat(0x7f7fffff));
+        let v35 = s.or(v33, v34);
+        let v36 = s.greater(v24, s.splat(0x7f7fffff));
+        let v37 = s.or(v35, v36);
+        let v38 = s.greater(v29, s.splat(0x7f7fffff));
+        let v39 = s.or(v37, v38);
+        (v32, v39)
     }
 }
 
 /// gfx942 on 16-bit and xf32 inputs, and gfx950 on 16-bit ones.
-pub struct Cdna318e87837;
-impl Program for Cdna318e87837 {
+pub struct Cdna37f8dfc05;
+
+impl Program for Cdna37f8dfc05 {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = true;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.shift_left(v1, s.splat(16));
+        let v3 = s.max_pairs(v1, v2);
+        let v4 = s.shift_signed(v3, s.splat(16));
+        let v5 = s.add(v4, s.splat(-24));
+        let v6 = s.max(v5, s.splat(-126));
+        let v7 = s.sub(s.splat(127), v6);
+        let v8 = s.shift_left(v7, s.splat(23));
+        let v9 = s.mul_f32(v0, v8);
+        let v10 = s.f32_to_i32(v9);
+        let v11 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v12 = s.mul_f32(v11, v8);
+        let v13 = s.f32_to_i32(v12);
+        let v14 = s.add(v10, v13);
+        let v15 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v16 = s.mul_f32(v15, v8);
+        let v17 = s.f32_to_i32(v16);
+        let v18 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v19 = s.mul_f32(v18, v8);
+        let v20 = s.f32_to_i32(v19);
+        let v21 = s.add(v17, v20);
+        let v22 = s.add(v14, v21);
+        let v23 = s.i32_to_f64(v22);
+        let v24 = s.and(c, s.splat(0x7fffffff));
+        let v25 = s.shift_right(v24, s.splat(23));
+        let v26 = s.add(v25, s.splat(-127));
+        let v27 = s.max(v4, v26);
+        let v28 = s.add(v27, s.splat(-32));
+        let v29 = s.max(v28, s.splat(-126));
+        let v30 = s.sub(v29, v6);
+        let v31 = s.sub(s.splat(1023), v30);
+        let v32 = s.shift_left(v31, s.splat(20));
+        let v33 = s.f64_from_high(v32);
+        let v34 = s.mul_f64(v23, v33);
+        let v35 = s.round_f64(v34, Rounding::Floor);
+        let v36 = s.add(s.splat(1023), v29);
+        let v37 = s.shift_left(v36, s.splat(20));
+        let v38 = s.f64_from_high(v37);
+        let v39 = s.mul_f64(v35, v38);
+        let v40 = s.add(v27, s.splat(-24));
+        let v41 = s.max(v40, s.splat(-126));
+        let v42 = s.sub(s.splat(127), v41);
+        let v43 = s.shift_left(v42, s.splat(23));
+        let v44 = s.mul_f32(c, v43);
+        let v45 = s.round_f32(v44, Rounding::Floor);
+        let v46 = s.f32_to_i32(v45);
+        let v47 = s.i32_to_f32(v46);
+        let v48 = s.add(s.splat(127), v41);
+        let v49 = s.shift_left(v48, s.splat(23));
+        let v50 = s.mul_f32(v47, v49);
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.add_f64(v39, v51);
+        let v53 = s.grow_negative_f64(v52, s.splat_f64(0x1fffff));
+        let v54 = s.and_f64(v53, s.splat_f64(0xffffffffffe00000));
+        let v55 = s.f64_to_f32(v54);
+        let v56 = s.equal(v24, s.splat(0));
+        let v57 = s.add(v24, s.splat(0x68800000));
+        let v58 = s.greater(v57, s.splat(-0x2b000001));
+        let v59 = s.and_not(v56, v58);
+        (v55, v59)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.f32_to_f64(x.a(s, 0));
+        let v1 = s.f32_to_f64(x.b(s, 0));
+        let v2 = s.mul_f64(v0, v1);
+        let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.add(v6, s.splat(-24));
+        let v8 = s.max(v7, s.splat(-400));
+        let v9 = s.sub(s.splat(1023), v8);
+        let v10 = s.shift_left(v9, s.splat(20));
+        let v11 = s.f64_from_high(v10);
+        let v12 = s.mul_f64(v2, v11);
+        let v13 = s.f64_to_i32(v12);
+        let v14 = s.f32_to_f64(x.a(s, 1));
+        let v15 = s.f32_to_f64(x.b(s, 1));
+        let v16 = s.mul_f64(v14, v15);
+        let v17 = s.mul_f64(v16, v11);
+        let v18 = s.f64_to_i32(v17);
+        let v19 = s.add(v13, v18);
+        let v20 = s.f32_to_f64(x.a(s, 2));
+        let v21 = s.f32_to_f64(x.b(s, 2));
+        let v22 = s.mul_f64(v20, v21);
+        let v23 = s.mul_f64(v22, v11);
+        let v24 = s.f64_to_i32(v23);
+        let v25 = s.f32_to_f64(x.a(s, 3));
+        let v26 = s.f32_to_f64(x.b(s, 3));
+        let v27 = s.mul_f64(v25, v26);
+        let v28 = s.mul_f64(v27, v11);
+        let v29 = s.f64_to_i32(v28);
+        let v30 = s.add(v24, v29);
+        let v31 = s.add(v19, v30);
+        let v32 = s.i32_to_f64(v31);
+        let v33 = s.and(c, s.splat(0x7fffffff));
+        let v34 = s.shift_right(v33, s.splat(23));
+        let v35 = s.add(v34, s.splat(-127));
+        let v36 = s.max(v35, s.splat(-126));
+        let v37 = s.max(v6, v36);
+        let v38 = s.add(v37, s.splat(-32));
+        let v39 = s.max(v38, s.splat(-158));
+        let v40 = s.sub(v39, v8);
+        let v41 = s.sub(s.splat(1023), v40);
+        let v42 = s.shift_left(v41, s.splat(20));
+        let v43 = s.f64_from_high(v42);
+        let v44 = s.mul_f64(v32, v43);
+        let v45 = s.round_f64(v44, Rounding::Floor);
+        let v46 = s.add(s.splat(1023), v39);
+        let v47 = s.shift_left(v46, s.splat(20));
+        let v48 = s.f64_from_high(v47);
+        let v49 = s.mul_f64(v45, v48);
+        let v50 = s.f32_to_f64(c);
+        let v51 = s.add(v37, s.splat(-24));
+        let v52 = s.max(v51, s.splat(-150));
+        let v53 = s.sub(s.splat(1023), v52);
+        let v54 = s.shift_left(v53, s.splat(20));
+        let v55 = s.f64_from_high(v54);
+        let v56 = s.mul_f64(v50, v55);
+        let v57 = s.round_f64(v56, Rounding::Floor);
+        let v58 = s.f64_to_i32(v57);
+        let v59 = s.i32_to_f64(v58);
+        let v60 = s.add(s.splat(1023), v52);
+        let v61 = s.shift_left(v60, s.splat(20));
+        let v62 = s.f64_from_high(v61);
+        let v63 = s.mul_f64(v59, v62);
+        let v64 = s.add_f64(v49, v63);
+        let v65 = s.f64_to_high(v64);
+        let v66 = s.and(v65, s.splat(0x7fffffff));
+        let v67 = s.shift_right(v66, s.splat(20));
+        let v68 = s.add(v67, s.splat(-1023));
+        let v69 = s.add(v68, s.splat(-31));
+        let v70 = s.max(v69, s.splat(-157));
+        let v71 = s.sub(s.splat(1023), v70);
+        let v72 = s.shift_left(v71, s.splat(20));
+        let v73 = s.f64_from_high(v72);
+        let v74 = s.mul_f64(v64, v73);
+        let v75 = s.round_f64(v74, Rounding::Floor);
+        let v76 = s.add(s.splat(1023), v70);
+        let v77 = s.shift_left(v76, s.splat(20));
+        let v78 = s.f64_from_high(v77);
+        let v79 = s.mul_f64(v75, v78);
+        let v80 = s.f64_to_f32(v79);
+        let v81 = s.and(v80, s.splat(0x7fffffff));
+        let v82 = s.equal(v81, s.splat(0));
+        let v83 = s.and_not(v82, v80);
+        let v84 = s.greater(v81, s.splat(0x7f7fffff));
+        let v85 = s.add(v6, s.splat(-126));
+        let v86 = s.max(v85, s.splat(0));
+        let v87 = s.greater(v86, s.splat(0));
+        let v88 = s.or(v84, v87);
+        (v83, v88)
+    }
+}
+
+/// gfx942 on 16-bit and xf32 inputs, and gfx950 on 16-bit ones.
+pub struct Cdna380024387;
+
+impl Program for Cdna380024387 {
     const BLOCK: usize = 8;
     const MEETS_EXTREMES: bool = false;
     const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
@@ -410,231 +586,13 @@ impl Program for Cdna318e87837 {
     }
 }
 
-/// gfx942 on 16-bit and xf32 inputs, and gfx950 on 16-bit ones.
-pub struct Cdna38463b021;
-impl Program for Cdna38463b021 {
-    const BLOCK: usize = 8;
-    const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.add(v6, s.splat(-24));
-        let v8 = s.max(v7, s.splat(-126));
-        let v9 = s.sub(s.splat(127), v8);
-        let v10 = s.shift_left(v9, s.splat(23));
-        let v11 = s.mul_f32(v0, v10);
-        let v12 = s.f32_to_i32(v11);
-        let v13 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v14 = s.mul_f32(v13, v10);
-        let v15 = s.f32_to_i32(v14);
-        let v16 = s.add(v12, v15);
-        let v17 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v18 = s.mul_f32(v17, v10);
-        let v19 = s.f32_to_i32(v18);
-        let v20 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v21 = s.mul_f32(v20, v10);
-        let v22 = s.f32_to_i32(v21);
-        let v23 = s.add(v19, v22);
-        let v24 = s.add(v16, v23);
-        let v25 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v26 = s.mul_f32(v25, v10);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v29 = s.mul_f32(v28, v10);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v33 = s.mul_f32(v32, v10);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v36 = s.mul_f32(v35, v10);
-        let v37 = s.f32_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.add(v31, v38);
-        let v40 = s.add(v24, v39);
-        let v41 = s.i32_to_f64(v40);
-        let v42 = s.and(c, s.splat(0x7fffffff));
-        let v43 = s.shift_right(v42, s.splat(23));
-        let v44 = s.add(v43, s.splat(-127));
-        let v45 = s.max(v6, v44);
-        let v46 = s.add(v45, s.splat(-32));
-        let v47 = s.max(v46, s.splat(-126));
-        let v48 = s.sub(v47, v8);
-        let v49 = s.sub(s.splat(1023), v48);
-        let v50 = s.shift_left(v49, s.splat(20));
-        let v51 = s.f64_from_high(v50);
-        let v52 = s.mul_f64(v41, v51);
-        let v53 = s.round_f64(v52, Rounding::Floor);
-        let v54 = s.add(s.splat(1023), v47);
-        let v55 = s.shift_left(v54, s.splat(20));
-        let v56 = s.f64_from_high(v55);
-        let v57 = s.mul_f64(v53, v56);
-        let v58 = s.add(v45, s.splat(-24));
-        let v59 = s.max(v58, s.splat(-126));
-        let v60 = s.sub(s.splat(127), v59);
-        let v61 = s.shift_left(v60, s.splat(23));
-        let v62 = s.mul_f32(c, v61);
-        let v63 = s.round_f32(v62, Rounding::Floor);
-        let v64 = s.f32_to_i32(v63);
-        let v65 = s.i32_to_f32(v64);
-        let v66 = s.add(s.splat(127), v59);
-        let v67 = s.shift_left(v66, s.splat(23));
-        let v68 = s.mul_f32(v65, v67);
-        let v69 = s.f32_to_f64(v68);
-        let v70 = s.add_f64(v57, v69);
-        let v71 = s.grow_negative_f64(v70, s.splat_f64(0x1fffff));
-        let v72 = s.and_f64(v71, s.splat_f64(0xffffffffffe00000));
-        let v73 = s.f64_to_f32(v72);
-        let v74 = s.equal(v42, s.splat(0));
-        let v75 = s.add(v42, s.splat(0x68800000));
-        let v76 = s.greater(v75, s.splat(-0x2b000001));
-        let v77 = s.and_not(v74, v76);
-        (v73, v77)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.f32_to_f64(x.a(s, 0));
-        let v1 = s.f32_to_f64(x.b(s, 0));
-        let v2 = s.mul_f64(v0, v1);
-        let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v4 = s.max_pairs(v3, x.exponents(s, 2));
-        let v5 = s.max_pairs(v4, x.exponents(s, 3));
-        let v6 = s.shift_left(v5, s.splat(16));
-        let v7 = s.max_pairs(v5, v6);
-        let v8 = s.shift_signed(v7, s.splat(16));
-        let v9 = s.add(v8, s.splat(-24));
-        let v10 = s.max(v9, s.splat(-400));
-        let v11 = s.sub(s.splat(1023), v10);
-        let v12 = s.shift_left(v11, s.splat(20));
-        let v13 = s.f64_from_high(v12);
-        let v14 = s.mul_f64(v2, v13);
-        let v15 = s.f64_to_i32(v14);
-        let v16 = s.f32_to_f64(x.a(s, 1));
-        let v17 = s.f32_to_f64(x.b(s, 1));
-        let v18 = s.mul_f64(v16, v17);
-        let v19 = s.mul_f64(v18, v13);
-        let v20 = s.f64_to_i32(v19);
-        let v21 = s.add(v15, v20);
-        let v22 = s.f32_to_f64(x.a(s, 2));
-        let v23 = s.f32_to_f64(x.b(s, 2));
-        let v24 = s.mul_f64(v22, v23);
-        let v25 = s.mul_f64(v24, v13);
-        let v26 = s.f64_to_i32(v25);
-        let v27 = s.f32_to_f64(x.a(s, 3));
-        let v28 = s.f32_to_f64(x.b(s, 3));
-        let v29 = s.mul_f64(v27, v28);
-        let v30 = s.mul_f64(v29, v13);
-        let v31 = s.f64_to_i32(v30);
-        let v32 = s.add(v26, v31);
-        let v33 = s.add(v21, v32);
-        let v34 = s.f32_to_f64(x.a(s, 4));
-        let v35 = s.f32_to_f64(x.b(s, 4));
-        let v36 = s.mul_f64(v34, v35);
-        let v37 = s.mul_f64(v36, v13);
-        let v38 = s.f64_to_i32(v37);
-        let v39 = s.f32_to_f64(x.a(s, 5));
-        let v40 = s.f32_to_f64(x.b(s, 5));
-        let v41 = s.mul_f64(v39, v40);
-        let v42 = s.mul_f64(v41, v13);
-        let v43 = s.f64_to_i32(v42);
-        let v44 = s.add(v38, v43);
-        let v45 = s.f32_to_f64(x.a(s, 6));
-        let v46 = s.f32_to_f64(x.b(s, 6));
-        let v47 = s.mul_f64(v45, v46);
-        let v48 = s.mul_f64(v47, v13);
-        let v49 = s.f64_to_i32(v48);
-        let v50 = s.f32_to_f64(x.a(s, 7));
-        let v51 = s.f32_to_f64(x.b(s, 7));
-        let v52 = s.mul_f64(v50, v51);
-        let v53 = s.mul_f64(v52, v13);
-        let v54 = s.f64_to_i32(v53);
-        let v55 = s.add(v49, v54);
-        let v56 = s.add(v44, v55);
-        let v57 = s.add(v33, v56);
-        let v58 = s.i32_to_f64(v57);
-        let v59 = s.and(c, s.splat(0x7fffffff));
-        let v60 = s.shift_right(v59, s.splat(23));
-        let v61 = s.add(v60, s.splat(-127));
-        let v62 = s.max(v61, s.splat(-126));
-        let v63 = s.max(v8, v62);
-        let v64 = s.add(v63, s.splat(-32));
-        let v65 = s.max(v64, s.splat(-158));
-        let v66 = s.sub(v65, v10);
-        let v67 = s.sub(s.splat(1023), v66);
-        let v68 = s.shift_left(v67, s.splat(20));
-        let v69 = s.f64_from_high(v68);
-        let v70 = s.mul_f64(v58, v69);
-        let v71 = s.round_f64(v70, Rounding::Floor);
-        let v72 = s.add(s.splat(1023), v65);
-        let v73 = s.shift_left(v72, s.splat(20));
-        let v74 = s.f64_from_high(v73);
-        let v75 = s.mul_f64(v71, v74);
-        let v76 = s.f32_to_f64(c);
-        let v77 = s.add(v63, s.splat(-24));
-        let v78 = s.max(v77, s.splat(-150));
-        let v79 = s.sub(s.splat(1023), v78);
-        let v80 = s.shift_left(v79, s.splat(20));
-        let v81 = s.f64_from_high(v80);
-        let v82 = s.mul_f64(v76, v81);
-        let v83 = s.round_f64(v82, Rounding::Floor);
-        let v84 = s.f64_to_i32(v83);
-        let v85 = s.i32_to_f64(v84);
-        let v86 = s.add(s.splat(1023), v78);
-        let v87 = s.shift_left(v86, s.splat(20));
-        let v88 = s.f64_from_high(v87);
-        let v89 = s.mul_f64(v85, v88);
-        let v90 = s.add_f64(v75, v89);
-        let v91 = s.f64_to_high(v90);
-        let v92 = s.and(v91, s.splat(0x7fffffff));
-        let v93 = s.shift_right(v92, s.splat(20));
-        let v94 = s.add(v93, s.splat(-1023));
-        let v95 = s.add(v94, s.splat(-31));
-        let v96 = s.max(v95, s.splat(-157));
-        let v97 = s.sub(s.splat(1023), v96);
-        let v98 = s.shift_left(v97, s.splat(20));
-        let v99 = s.f64_from_high(v98);
-        let v100 = s.mul_f64(v90, v99);
-        let v101 = s.round_f64(v100, Rounding::Floor);
-        let v102 = s.add(s.splat(1023), v96);
-        let v103 = s.shift_left(v102, s.splat(20));
-        let v104 = s.f64_from_high(v103);
-        let v105 = s.mul_f64(v101, v104);
-        let v106 = s.f64_to_f32(v105);
-        let v107 = s.and(v106, s.splat(0x7fffffff));
-        let v108 = s.equal(v107, s.splat(0));
-        let v109 = s.and_not(v108, v106);
-        let v110 = s.greater(v107, s.splat(0x7f7fffff));
-        let v111 = s.add(v8, s.splat(-126));
-        let v112 = s.max(v111, s.splat(0));
-        let v113 = s.greater(v112, s.splat(0));
-        let v114 = s.or(v110, v113);
-        (v109, v114)
-    }
-}
-
 /// gfx942 on 8-bit floats. The even and the odd products are summed apart.
-pub struct Cdna3Fp80459c084;
-impl Program for Cdna3Fp80459c084 {
+pub struct Cdna3Fp8dc6f6924;
+
+impl Program for Cdna3Fp8dc6f6924 {
     const BLOCK: usize = 16;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 2],
-        [4, 6],
-        [8, 10],
-        [12, 14],
-        [1, 3],
-        [5, 7],
-        [9, 11],
-        [13, 15],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 2], [4, 6], [8, 10], [12, 14], [1, 3], [5, 7], [9, 11], [13, 15]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -931,74 +889,94 @@ impl Program for Cdna3Fp80459c084 {
 }
 
 /// gfx942 on 16-bit and xf32 inputs, and gfx950 on 16-bit ones.
-pub struct Cdna3c6ce2c7d;
-impl Program for Cdna3c6ce2c7d {
-    const BLOCK: usize = 4;
+pub struct Cdna3bb25e89d;
+
+impl Program for Cdna3bb25e89d {
+    const BLOCK: usize = 8;
     const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
         let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.shift_left(v1, s.splat(16));
-        let v3 = s.max_pairs(v1, v2);
-        let v4 = s.shift_signed(v3, s.splat(16));
-        let v5 = s.add(v4, s.splat(-24));
-        let v6 = s.max(v5, s.splat(-126));
-        let v7 = s.sub(s.splat(127), v6);
-        let v8 = s.shift_left(v7, s.splat(23));
-        let v9 = s.mul_f32(v0, v8);
-        let v10 = s.f32_to_i32(v9);
-        let v11 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v12 = s.mul_f32(v11, v8);
-        let v13 = s.f32_to_i32(v12);
-        let v14 = s.add(v10, v13);
-        let v15 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v16 = s.mul_f32(v15, v8);
-        let v17 = s.f32_to_i32(v16);
-        let v18 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v19 = s.mul_f32(v18, v8);
-        let v20 = s.f32_to_i32(v19);
-        let v21 = s.add(v17, v20);
-        let v22 = s.add(v14, v21);
-        let v23 = s.i32_to_f64(v22);
-        let v24 = s.and(c, s.splat(0x7fffffff));
-        let v25 = s.shift_right(v24, s.splat(23));
-        let v26 = s.add(v25, s.splat(-127));
-        let v27 = s.max(v4, v26);
-        let v28 = s.add(v27, s.splat(-32));
-        let v29 = s.max(v28, s.splat(-126));
-        let v30 = s.sub(v29, v6);
-        let v31 = s.sub(s.splat(1023), v30);
-        let v32 = s.shift_left(v31, s.splat(20));
-        let v33 = s.f64_from_high(v32);
-        let v34 = s.mul_f64(v23, v33);
-        let v35 = s.round_f64(v34, Rounding::Floor);
-        let v36 = s.add(s.splat(1023), v29);
-        let v37 = s.shift_left(v36, s.splat(20));
-        let v38 = s.f64_from_high(v37);
-        let v39 = s.mul_f64(v35, v38);
-        let v40 = s.add(v27, s.splat(-24));
-        let v41 = s.max(v40, s.splat(-126));
-        let v42 = s.sub(s.splat(127), v41);
-        let v43 = s.shift_left(v42, s.splat(23));
-        let v44 = s.mul_f32(c, v43);
-        let v45 = s.round_f32(v44, Rounding::Floor);
-        let v46 = s.f32_to_i32(v45);
-        let v47 = s.i32_to_f32(v46);
-        let v48 = s.add(s.splat(127), v41);
-        let v49 = s.shift_left(v48, s.splat(23));
-        let v50 = s.mul_f32(v47, v49);
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.add_f64(v39, v51);
-        let v53 = s.grow_negative_f64(v52, s.splat_f64(0x1fffff));
-        let v54 = s.and_f64(v53, s.splat_f64(0xffffffffffe00000));
-        let v55 = s.f64_to_f32(v54);
-        let v56 = s.equal(v24, s.splat(0));
-        let v57 = s.add(v24, s.splat(0x68800000));
-        let v58 = s.greater(v57, s.splat(-0x2b000001));
-        let v59 = s.and_not(v56, v58);
-        (v55, v59)
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.add(v6, s.splat(-24));
+        let v8 = s.max(v7, s.splat(-126));
+        let v9 = s.sub(s.splat(127), v8);
+        let v10 = s.shift_left(v9, s.splat(23));
+        let v11 = s.mul_f32(v0, v10);
+        let v12 = s.f32_to_i32(v11);
+        let v13 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v14 = s.mul_f32(v13, v10);
+        let v15 = s.f32_to_i32(v14);
+        let v16 = s.add(v12, v15);
+        let v17 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v18 = s.mul_f32(v17, v10);
+        let v19 = s.f32_to_i32(v18);
+        let v20 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v21 = s.mul_f32(v20, v10);
+        let v22 = s.f32_to_i32(v21);
+        let v23 = s.add(v19, v22);
+        let v24 = s.add(v16, v23);
+        let v25 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v26 = s.mul_f32(v25, v10);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v29 = s.mul_f32(v28, v10);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v33 = s.mul_f32(v32, v10);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v36 = s.mul_f32(v35, v10);
+        let v37 = s.f32_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.add(v31, v38);
+        let v40 = s.add(v24, v39);
+        let v41 = s.i32_to_f64(v40);
+        let v42 = s.and(c, s.splat(0x7fffffff));
+        let v43 = s.shift_right(v42, s.splat(23));
+        let v44 = s.add(v43, s.splat(-127));
+        let v45 = s.max(v6, v44);
+        let v46 = s.add(v45, s.splat(-32));
+        let v47 = s.max(v46, s.splat(-126));
+        let v48 = s.sub(v47, v8);
+        let v49 = s.sub(s.splat(1023), v48);
+        let v50 = s.shift_left(v49, s.splat(20));
+        let v51 = s.f64_from_high(v50);
+        let v52 = s.mul_f64(v41, v51);
+        let v53 = s.round_f64(v52, Rounding::Floor);
+        let v54 = s.add(s.splat(1023), v47);
+        let v55 = s.shift_left(v54, s.splat(20));
+        let v56 = s.f64_from_high(v55);
+        let v57 = s.mul_f64(v53, v56);
+        let v58 = s.add(v45, s.splat(-24));
+        let v59 = s.max(v58, s.splat(-126));
+        let v60 = s.sub(s.splat(127), v59);
+        let v61 = s.shift_left(v60, s.splat(23));
+        let v62 = s.mul_f32(c, v61);
+        let v63 = s.round_f32(v62, Rounding::Floor);
+        let v64 = s.f32_to_i32(v63);
+        let v65 = s.i32_to_f32(v64);
+        let v66 = s.add(s.splat(127), v59);
+        let v67 = s.shift_left(v66, s.splat(23));
+        let v68 = s.mul_f32(v65, v67);
+        let v69 = s.f32_to_f64(v68);
+        let v70 = s.add_f64(v57, v69);
+        let v71 = s.grow_negative_f64(v70, s.splat_f64(0x1fffff));
+        let v72 = s.and_f64(v71, s.splat_f64(0xffffffffffe00000));
+        let v73 = s.f64_to_f32(v72);
+        let v74 = s.equal(v42, s.splat(0));
+        let v75 = s.add(v42, s.splat(0x68800000));
+        let v76 = s.greater(v75, s.splat(-0x2b000001));
+        let v77 = s.and_not(v74, v76);
+        (v73, v77)
     }
 
     #[inline(always)]
@@ -1007,766 +985,128 @@ impl Program for Cdna3c6ce2c7d {
         let v1 = s.f32_to_f64(x.b(s, 0));
         let v2 = s.mul_f64(v0, v1);
         let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.add(v6, s.splat(-24));
-        let v8 = s.max(v7, s.splat(-400));
-        let v9 = s.sub(s.splat(1023), v8);
-        let v10 = s.shift_left(v9, s.splat(20));
-        let v11 = s.f64_from_high(v10);
-        let v12 = s.mul_f64(v2, v11);
-        let v13 = s.f64_to_i32(v12);
-        let v14 = s.f32_to_f64(x.a(s, 1));
-        let v15 = s.f32_to_f64(x.b(s, 1));
-        let v16 = s.mul_f64(v14, v15);
-        let v17 = s.mul_f64(v16, v11);
-        let v18 = s.f64_to_i32(v17);
-        let v19 = s.add(v13, v18);
-        let v20 = s.f32_to_f64(x.a(s, 2));
-        let v21 = s.f32_to_f64(x.b(s, 2));
-        let v22 = s.mul_f64(v20, v21);
-        let v23 = s.mul_f64(v22, v11);
-        let v24 = s.f64_to_i32(v23);
-        let v25 = s.f32_to_f64(x.a(s, 3));
-        let v26 = s.f32_to_f64(x.b(s, 3));
-        let v27 = s.mul_f64(v25, v26);
-        let v28 = s.mul_f64(v27, v11);
-        let v29 = s.f64_to_i32(v28);
-        let v30 = s.add(v24, v29);
-        let v31 = s.add(v19, v30);
-        let v32 = s.i32_to_f64(v31);
-        let v33 = s.and(c, s.splat(0x7fffffff));
-        let v34 = s.shift_right(v33, s.splat(23));
-        let v35 = s.add(v34, s.splat(-127));
-        let v36 = s.max(v35, s.splat(-126));
-        let v37 = s.max(v6, v36);
-        let v38 = s.add(v37, s.splat(-32));
-        let v39 = s.max(v38, s.splat(-158));
-        let v40 = s.sub(v39, v8);
-        let v41 = s.sub(s.splat(1023), v40);
-        let v42 = s.shift_left(v41, s.splat(20));
-        let v43 = s.f64_from_high(v42);
-        let v44 = s.mul_f64(v32, v43);
-        let v45 = s.round_f64(v44, Rounding::Floor);
-        let v46 = s.add(s.splat(1023), v39);
-        let v47 = s.shift_left(v46, s.splat(20));
-        let v48 = s.f64_from_high(v47);
-        let v49 = s.mul_f64(v45, v48);
-        let v50 = s.f32_to_f64(c);
-        let v51 = s.add(v37, s.splat(-24));
-        let v52 = s.max(v51, s.splat(-150));
-        let v53 = s.sub(s.splat(1023), v52);
-        let v54 = s.shift_left(v53, s.splat(20));
-        let v55 = s.f64_from_high(v54);
-        let v56 = s.mul_f64(v50, v55);
-        let v57 = s.round_f64(v56, Rounding::Floor);
-        let v58 = s.f64_to_i32(v57);
-        let v59 = s.i32_to_f64(v58);
-        let v60 = s.add(s.splat(1023), v52);
-        let v61 = s.shift_left(v60, s.splat(20));
-        let v62 = s.f64_from_high(v61);
-        let v63 = s.mul_f64(v59, v62);
-        let v64 = s.add_f64(v49, v63);
-        let v65 = s.f64_to_high(v64);
-        let v66 = s.and(v65, s.splat(0x7fffffff));
-        let v67 = s.shift_right(v66, s.splat(20));
-        let v68 = s.add(v67, s.splat(-1023));
-        let v69 = s.add(v68, s.splat(-31));
-        let v70 = s.max(v69, s.splat(-157));
-        let v71 = s.sub(s.splat(1023), v70);
-        let v72 = s.shift_left(v71, s.splat(20));
-        let v73 = s.f64_from_high(v72);
-        let v74 = s.mul_f64(v64, v73);
-        let v75 = s.round_f64(v74, Rounding::Floor);
-        let v76 = s.add(s.splat(1023), v70);
-        let v77 = s.shift_left(v76, s.splat(20));
-        let v78 = s.f64_from_high(v77);
-        let v79 = s.mul_f64(v75, v78);
-        let v80 = s.f64_to_f32(v79);
-        let v81 = s.and(v80, s.splat(0x7fffffff));
-        let v82 = s.equal(v81, s.splat(0));
-        let v83 = s.and_not(v82, v80);
-        let v84 = s.greater(v81, s.splat(0x7f7fffff));
-        let v85 = s.add(v6, s.splat(-126));
-        let v86 = s.max(v85, s.splat(0));
-        let v87 = s.greater(v86, s.splat(0));
-        let v88 = s.or(v84, v87);
-        (v83, v88)
-    }
-}
-
-/// gfx950 on 8-, 6- and 4-bit floats.
-pub struct Cdna4Fp8051d08d8;
-impl Program for Cdna4Fp8051d08d8 {
-    const BLOCK: usize = 16;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.add(v6, s.splat(-13));
-        let v8 = s.max(v7, s.splat(-126));
-        let v9 = s.sub(s.splat(127), v8);
-        let v10 = s.shift_left(v9, s.splat(23));
-        let v11 = s.mul_f32(v0, v10);
-        let v12 = s.f32_to_i32(v11);
-        let v13 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v14 = s.mul_f32(v13, v10);
-        let v15 = s.f32_to_i32(v14);
-        let v16 = s.add(v12, v15);
-        let v17 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v18 = s.mul_f32(v17, v10);
-        let v19 = s.f32_to_i32(v18);
-        let v20 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v21 = s.mul_f32(v20, v10);
-        let v22 = s.f32_to_i32(v21);
-        let v23 = s.add(v19, v22);
-        let v24 = s.add(v16, v23);
-        let v25 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v26 = s.mul_f32(v25, v10);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v29 = s.mul_f32(v28, v10);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v33 = s.mul_f32(v32, v10);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v36 = s.mul_f32(v35, v10);
-        let v37 = s.f32_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.add(v31, v38);
-        let v40 = s.add(v24, v39);
-        let v41 = s.i32_to_f32(v40);
-        let v42 = s.add(s.splat(127), v8);
-        let v43 = s.shift_left(v42, s.splat(23));
-        let v44 = s.mul_f32(v41, v43);
-        let v45 = s.f32_to_f64(v44);
-        let v46 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v47 = s.max_pairs(x.exponents(s, 4), x.exponents(s, 5));
-        let v48 = s.max_pairs(v47, x.exponents(s, 6));
-        let v49 = s.max_pairs(v48, x.exponents(s, 7));
-        let v50 = s.shift_left(v49, s.splat(16));
-        let v51 = s.max_pairs(v49, v50);
-        let v52 = s.shift_signed(v51, s.splat(16));
-        let v53 = s.add(v52, s.splat(-13));
-        let v54 = s.max(v53, s.splat(-126));
-        let v55 = s.sub(s.splat(127), v54);
-        let v56 = s.shift_left(v55, s.splat(23));
-        let v57 = s.mul_f32(v46, v56);
-        let v58 = s.f32_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v60 = s.mul_f32(v59, v56);
-        let v61 = s.f32_to_i32(v60);
-        let v62 = s.add(v58, v61);
-        let v63 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v64 = s.mul_f32(v63, v56);
-        let v65 = s.f32_to_i32(v64);
-        let v66 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v67 = s.mul_f32(v66, v56);
-        let v68 = s.f32_to_i32(v67);
-        let v69 = s.add(v65, v68);
-        let v70 = s.add(v62, v69);
-        let v71 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v72 = s.mul_f32(v71, v56);
-        let v73 = s.f32_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v75 = s.mul_f32(v74, v56);
-        let v76 = s.f32_to_i32(v75);
-        let v77 = s.add(v73, v76);
-        let v78 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v79 = s.mul_f32(v78, v56);
-        let v80 = s.f32_to_i32(v79);
-        let v81 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v82 = s.mul_f32(v81, v56);
-        let v83 = s.f32_to_i32(v82);
-        let v84 = s.add(v80, v83);
-        let v85 = s.add(v77, v84);
-        let v86 = s.add(v70, v85);
-        let v87 = s.i32_to_f32(v86);
-        let v88 = s.add(s.splat(127), v54);
-        let v89 = s.shift_left(v88, s.splat(23));
-        let v90 = s.mul_f32(v87, v89);
-        let v91 = s.f32_to_f64(v90);
-        let v92 = s.add_f64(v45, v91);
-        let v93 = s.max(v6, v52);
-        let v94 = s.and(c, s.splat(0x7fffffff));
-        let v95 = s.shift_right(v94, s.splat(23));
-        let v96 = s.add(v95, s.splat(-127));
-        let v97 = s.max(v93, v96);
-        let v98 = s.add(v97, s.splat(-32));
-        let v99 = s.max(v98, s.splat(-126));
-        let v100 = s.sub(s.splat(1023), v99);
-        let v101 = s.shift_left(v100, s.splat(20));
-        let v102 = s.f64_from_high(v101);
-        let v103 = s.mul_f64(v92, v102);
-        let v104 = s.round_f64(v103, Rounding::Floor);
-        let v105 = s.add(s.splat(1023), v99);
-        let v106 = s.shift_left(v105, s.splat(20));
-        let v107 = s.f64_from_high(v106);
-        let v108 = s.mul_f64(v104, v107);
-        let v109 = s.add(v97, s.splat(-25));
-        let v110 = s.max(v109, s.splat(-151));
-        let v111 = s.max(v96, s.splat(-126));
-        let v112 = s.greater(v110, v111);
-        let v113 = s.add(v97, s.splat(-24));
-        let v114 = s.max(v113, s.splat(-126));
-        let v115 = s.sub(s.splat(127), v114);
-        let v116 = s.shift_left(v115, s.splat(23));
-        let v117 = s.mul_f32(c, v116);
-        let v118 = s.round_f32(v117, Rounding::Floor);
-        let v119 = s.f32_to_i32(v118);
-        let v120 = s.and_not(v112, v119);
-        let v121 = s.i32_to_f32(v120);
-        let v122 = s.add(s.splat(127), v114);
-        let v123 = s.shift_left(v122, s.splat(23));
-        let v124 = s.mul_f32(v121, v123);
-        let v125 = s.f32_to_f64(v124);
-        let v126 = s.add_f64(v108, v125);
-        let v127 = s.grow_negative_f64(v126, s.splat_f64(0x1fffff));
-        let v128 = s.and_f64(v127, s.splat_f64(0xffffffffffe00000));
-        let v129 = s.f64_to_f32(v128);
-        let v130 = s.equal(v94, s.splat(0));
-        let v131 = s.add(v94, s.splat(0x68800000));
-        let v132 = s.greater(v131, s.splat(-0x2b000001));
-        let v133 = s.and_not(v130, v132);
-        (v129, v133)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.shift_left(v4, s.splat(16));
-        let v6 = s.max_pairs(v4, v5);
-        let v7 = s.shift_signed(v6, s.splat(16));
-        let v8 = s.add(v7, s.splat(-13));
-        let v9 = s.max(v8, s.splat(-400));
-        let v10 = s.sub(s.splat(1023), v9);
-        let v11 = s.shift_left(v10, s.splat(20));
-        let v12 = s.f64_from_high(v11);
-        let v13 = s.mul_f64(v1, v12);
-        let v14 = s.f64_to_i32(v13);
-        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v16 = s.f32_to_f64(v15);
-        let v17 = s.mul_f64(v16, v12);
-        let v18 = s.f64_to_i32(v17);
-        let v19 = s.add(v14, v18);
-        let v20 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v21 = s.f32_to_f64(v20);
-        let v22 = s.mul_f64(v21, v12);
-        let v23 = s.f64_to_i32(v22);
-        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v25 = s.f32_to_f64(v24);
-        let v26 = s.mul_f64(v25, v12);
-        let v27 = s.f64_to_i32(v26);
-        let v28 = s.add(v23, v27);
-        let v29 = s.add(v19, v28);
-        let v30 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v31 = s.f32_to_f64(v30);
-        let v32 = s.mul_f64(v31, v12);
-        let v33 = s.f64_to_i32(v32);
-        let v34 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v35 = s.f32_to_f64(v34);
-        let v36 = s.mul_f64(v35, v12);
-        let v37 = s.f64_to_i32(v36);
-        let v38 = s.add(v33, v37);
-        let v39 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v40 = s.f32_to_f64(v39);
-        let v41 = s.mul_f64(v40, v12);
-        let v42 = s.f64_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v44 = s.f32_to_f64(v43);
-        let v45 = s.mul_f64(v44, v12);
-        let v46 = s.f64_to_i32(v45);
-        let v47 = s.add(v42, v46);
-        let v48 = s.add(v38, v47);
-        let v49 = s.add(v29, v48);
-        let v50 = s.i32_to_f64(v49);
-        let v51 = s.add(s.splat(1023), v9);
-        let v52 = s.shift_left(v51, s.splat(20));
-        let v53 = s.f64_from_high(v52);
-        let v54 = s.mul_f64(v50, v53);
-        let v55 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v56 = s.f32_to_f64(v55);
-        let v57 = s.max_pairs(x.exponents(s, 4), x.exponents(s, 5));
-        let v58 = s.max_pairs(v57, x.exponents(s, 6));
-        let v59 = s.max_pairs(v58, x.exponents(s, 7));
-        let v60 = s.shift_left(v59, s.splat(16));
-        let v61 = s.max_pairs(v59, v60);
-        let v62 = s.shift_signed(v61, s.splat(16));
-        let v63 = s.add(v62, s.splat(-13));
-        let v64 = s.max(v63, s.splat(-400));
-        let v65 = s.sub(s.splat(1023), v64);
-        let v66 = s.shift_left(v65, s.splat(20));
-        let v67 = s.f64_from_high(v66);
-        let v68 = s.mul_f64(v56, v67);
-        let v69 = s.f64_to_i32(v68);
-        let v70 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v71 = s.f32_to_f64(v70);
-        let v72 = s.mul_f64(v71, v67);
-        let v73 = s.f64_to_i32(v72);
-        let v74 = s.add(v69, v73);
-        let v75 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v76 = s.f32_to_f64(v75);
-        let v77 = s.mul_f64(v76, v67);
-        let v78 = s.f64_to_i32(v77);
-        let v79 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v80 = s.f32_to_f64(v79);
-        let v81 = s.mul_f64(v80, v67);
-        let v82 = s.f64_to_i32(v81);
-        let v83 = s.add(v78, v82);
-        let v84 = s.add(v74, v83);
-        let v85 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v86 = s.f32_to_f64(v85);
-        let v87 = s.mul_f64(v86, v67);
-        let v88 = s.f64_to_i32(v87);
-        let v89 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v90 = s.f32_to_f64(v89);
-        let v91 = s.mul_f64(v90, v67);
-        let v92 = s.f64_to_i32(v91);
-        let v93 = s.add(v88, v92);
-        let v94 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v95 = s.f32_to_f64(v94);
-        let v96 = s.mul_f64(v95, v67);
-        let v97 = s.f64_to_i32(v96);
-        let v98 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v99 = s.f32_to_f64(v98);
-        let v100 = s.mul_f64(v99, v67);
-        let v101 = s.f64_to_i32(v100);
-        let v102 = s.add(v97, v101);
-        let v103 = s.add(v93, v102);
-        let v104 = s.add(v84, v103);
-        let v105 = s.i32_to_f64(v104);
-        let v106 = s.add(s.splat(1023), v64);
-        let v107 = s.shift_left(v106, s.splat(20));
-        let v108 = s.f64_from_high(v107);
-        let v109 = s.mul_f64(v105, v108);
-        let v110 = s.add_f64(v54, v109);
-        let v111 = s.max(v7, v62);
-        let v112 = s.and(c, s.splat(0x7fffffff));
-        let v113 = s.shift_right(v112, s.splat(23));
-        let v114 = s.add(v113, s.splat(-127));
-        let v115 = s.max(v114, s.splat(-126));
-        let v116 = s.max(v111, v115);
-        let v117 = s.add(v116, s.splat(-32));
-        let v118 = s.max(v117, s.splat(-158));
-        let v119 = s.sub(s.splat(1023), v118);
-        let v120 = s.shift_left(v119, s.splat(20));
-        let v121 = s.f64_from_high(v120);
-        let v122 = s.mul_f64(v110, v121);
-        let v123 = s.round_f64(v122, Rounding::Floor);
-        let v124 = s.add(s.splat(1023), v118);
-        let v125 = s.shift_left(v124, s.splat(20));
-        let v126 = s.f64_from_high(v125);
-        let v127 = s.mul_f64(v123, v126);
-        let v128 = s.add(v116, s.splat(-25));
-        let v129 = s.max(v128, s.splat(-151));
-        let v130 = s.max(v115, s.splat(-126));
-        let v131 = s.greater(v129, v130);
-        let v132 = s.f32_to_f64(c);
-        let v133 = s.add(v116, s.splat(-24));
-        let v134 = s.max(v133, s.splat(-150));
-        let v135 = s.sub(s.splat(1023), v134);
-        let v136 = s.shift_left(v135, s.splat(20));
-        let v137 = s.f64_from_high(v136);
-        let v138 = s.mul_f64(v132, v137);
-        let v139 = s.round_f64(v138, Rounding::Floor);
-        let v140 = s.f64_to_i32(v139);
-        let v141 = s.and_not(v131, v140);
-        let v142 = s.i32_to_f64(v141);
-        let v143 = s.add(s.splat(1023), v134);
-        let v144 = s.shift_left(v143, s.splat(20));
-        let v145 = s.f64_from_high(v144);
-        let v146 = s.mul_f64(v142, v145);
-        let v147 = s.add_f64(v127, v146);
-        let v148 = s.grow_negative_f64(v147, s.splat_f64(0x1fffff));
-        let v149 = s.and_f64(v148, s.splat_f64(0xffffffffffe00000));
-        let v150 = s.f64_to_f32(v149);
-        let v151 = s.and(v150, s.splat(0x7fffffff));
-        let v152 = s.greater(v151, s.splat(0x7f7fffff));
-        (v150, v152)
-    }
-}
-
-/// gfx950 on 8-, 6- and 4-bit floats.
-pub struct Cdna4Fp80bb92b8e;
-impl Program for Cdna4Fp80bb92b8e {
-    const BLOCK: usize = 16;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.add(v6, s.splat(-13));
-        let v8 = s.max(v7, s.splat(-126));
-        let v9 = s.sub(s.splat(127), v8);
-        let v10 = s.shift_left(v9, s.splat(23));
-        let v11 = s.mul_f32(v0, v10);
-        let v12 = s.f32_to_i32(v11);
-        let v13 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v14 = s.mul_f32(v13, v10);
-        let v15 = s.f32_to_i32(v14);
-        let v16 = s.add(v12, v15);
-        let v17 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v18 = s.mul_f32(v17, v10);
-        let v19 = s.f32_to_i32(v18);
-        let v20 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v21 = s.mul_f32(v20, v10);
-        let v22 = s.f32_to_i32(v21);
-        let v23 = s.add(v19, v22);
-        let v24 = s.add(v16, v23);
-        let v25 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v26 = s.mul_f32(v25, v10);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v29 = s.mul_f32(v28, v10);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v33 = s.mul_f32(v32, v10);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v36 = s.mul_f32(v35, v10);
-        let v37 = s.f32_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.add(v31, v38);
-        let v40 = s.add(v24, v39);
-        let v41 = s.i32_to_f32(v40);
-        let v42 = s.add(s.splat(127), v8);
-        let v43 = s.shift_left(v42, s.splat(23));
-        let v44 = s.mul_f32(v41, v43);
-        let v45 = s.max_pairs(x.exponents(s, 4), x.exponents(s, 5));
-        let v46 = s.max_pairs(v45, x.exponents(s, 6));
-        let v47 = s.max_pairs(v46, x.exponents(s, 7));
-        let v48 = s.shift_left(v47, s.splat(16));
-        let v49 = s.max_pairs(v47, v48);
-        let v50 = s.shift_signed(v49, s.splat(16));
-        let v51 = s.max(v6, v50);
-        let v52 = s.add(v51, s.splat(-24));
-        let v53 = s.max(v52, s.splat(-126));
-        let v54 = s.sub(s.splat(127), v53);
-        let v55 = s.shift_left(v54, s.splat(23));
-        let v56 = s.mul_f32(v44, v55);
-        let v57 = s.round_f32(v56, Rounding::Floor);
-        let v58 = s.f32_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v60 = s.add(v50, s.splat(-13));
-        let v61 = s.max(v60, s.splat(-126));
-        let v62 = s.sub(s.splat(127), v61);
-        let v63 = s.shift_left(v62, s.splat(23));
-        let v64 = s.mul_f32(v59, v63);
-        let v65 = s.f32_to_i32(v64);
-        let v66 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v67 = s.mul_f32(v66, v63);
-        let v68 = s.f32_to_i32(v67);
-        let v69 = s.add(v65, v68);
-        let v70 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v71 = s.mul_f32(v70, v63);
-        let v72 = s.f32_to_i32(v71);
-        let v73 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v74 = s.mul_f32(v73, v63);
-        let v75 = s.f32_to_i32(v74);
-        let v76 = s.add(v72, v75);
-        let v77 = s.add(v69, v76);
-        let v78 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v79 = s.mul_f32(v78, v63);
-        let v80 = s.f32_to_i32(v79);
-        let v81 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v82 = s.mul_f32(v81, v63);
-        let v83 = s.f32_to_i32(v82);
-        let v84 = s.add(v80, v83);
-        let v85 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v86 = s.mul_f32(v85, v63);
-        let v87 = s.f32_to_i32(v86);
-        let v88 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v89 = s.mul_f32(v88, v63);
-        let v90 = s.f32_to_i32(v89);
-        let v91 = s.add(v87, v90);
-        let v92 = s.add(v84, v91);
-        let v93 = s.add(v77, v92);
-        let v94 = s.i32_to_f32(v93);
-        let v95 = s.add(s.splat(127), v61);
-        let v96 = s.shift_left(v95, s.splat(23));
-        let v97 = s.mul_f32(v94, v96);
-        let v98 = s.mul_f32(v97, v55);
-        let v99 = s.round_f32(v98, Rounding::Floor);
-        let v100 = s.f32_to_i32(v99);
-        let v101 = s.add(v58, v100);
-        let v102 = s.i32_to_f64(v101);
-        let v103 = s.and(c, s.splat(0x7fffffff));
-        let v104 = s.shift_right(v103, s.splat(23));
-        let v105 = s.add(v104, s.splat(-127));
-        let v106 = s.max(v51, v105);
-        let v107 = s.add(v106, s.splat(-32));
-        let v108 = s.max(v107, s.splat(-126));
-        let v109 = s.sub(v108, v53);
-        let v110 = s.sub(s.splat(1023), v109);
-        let v111 = s.shift_left(v110, s.splat(20));
-        let v112 = s.f64_from_high(v111);
-        let v113 = s.mul_f64(v102, v112);
-        let v114 = s.round_f64(v113, Rounding::Floor);
-        let v115 = s.add(s.splat(1023), v108);
-        let v116 = s.shift_left(v115, s.splat(20));
-        let v117 = s.f64_from_high(v116);
-        let v118 = s.mul_f64(v114, v117);
-        let v119 = s.add(v106, s.splat(-25));
-        let v120 = s.max(v119, s.splat(-151));
-        let v121 = s.max(v105, s.splat(-126));
-        let v122 = s.greater(v120, v121);
-        let v123 = s.add(v106, s.splat(-24));
-        let v124 = s.max(v123, s.splat(-126));
-        let v125 = s.sub(s.splat(127), v124);
-        let v126 = s.shift_left(v125, s.splat(23));
-        let v127 = s.mul_f32(c, v126);
-        let v128 = s.round_f32(v127, Rounding::Floor);
-        let v129 = s.f32_to_i32(v128);
-        let v130 = s.and_not(v122, v129);
-        let v131 = s.i32_to_f32(v130);
-        let v132 = s.add(s.splat(127), v124);
-        let v133 = s.shift_left(v132, s.splat(23));
-        let v134 = s.mul_f32(v131, v133);
-        let v135 = s.f32_to_f64(v134);
-        let v136 = s.add_f64(v118, v135);
-        let v137 = s.grow_negative_f64(v136, s.splat_f64(0x1fffff));
-        let v138 = s.and_f64(v137, s.splat_f64(0xffffffffffe00000));
-        let v139 = s.f64_to_f32(v138);
-        let v140 = s.equal(v103, s.splat(0));
-        let v141 = s.add(v103, s.splat(0x68800000));
-        let v142 = s.greater(v141, s.splat(-0x2b000001));
-        let v143 = s.and_not(v140, v142);
-        (v139, v143)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.shift_left(v4, s.splat(16));
-        let v6 = s.max_pairs(v4, v5);
-        let v7 = s.shift_signed(v6, s.splat(16));
-        let v8 = s.add(v7, s.splat(-13));
-        let v9 = s.max(v8, s.splat(-400));
-        let v10 = s.sub(s.splat(1023), v9);
-        let v11 = s.shift_left(v10, s.splat(20));
-        let v12 = s.f64_from_high(v11);
-        let v13 = s.mul_f64(v1, v12);
-        let v14 = s.f64_to_i32(v13);
-        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v16 = s.f32_to_f64(v15);
-        let v17 = s.mul_f64(v16, v12);
-        let v18 = s.f64_to_i32(v17);
-        let v19 = s.add(v14, v18);
-        let v20 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v21 = s.f32_to_f64(v20);
-        let v22 = s.mul_f64(v21, v12);
-        let v23 = s.f64_to_i32(v22);
-        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v25 = s.f32_to_f64(v24);
-        let v26 = s.mul_f64(v25, v12);
-        let v27 = s.f64_to_i32(v26);
-        let v28 = s.add(v23, v27);
-        let v29 = s.add(v19, v28);
-        let v30 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v31 = s.f32_to_f64(v30);
-        let v32 = s.mul_f64(v31, v12);
-        let v33 = s.f64_to_i32(v32);
-        let v34 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v35 = s.f32_to_f64(v34);
-        let v36 = s.mul_f64(v35, v12);
-        let v37 = s.f64_to_i32(v36);
-        let v38 = s.add(v33, v37);
-        let v39 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v40 = s.f32_to_f64(v39);
-        let v41 = s.mul_f64(v40, v12);
-        let v42 = s.f64_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v44 = s.f32_to_f64(v43);
-        let v45 = s.mul_f64(v44, v12);
-        let v46 = s.f64_to_i32(v45);
-        let v47 = s.add(v42, v46);
-        let v48 = s.add(v38, v47);
-        let v49 = s.add(v29, v48);
-        let v50 = s.i32_to_f64(v49);
-        let v51 = s.max_pairs(x.exponents(s, 4), x.exponents(s, 5));
-        let v52 = s.max_pairs(v51, x.exponents(s, 6));
-        let v53 = s.max_pairs(v52, x.exponents(s, 7));
-        let v54 = s.shift_left(v53, s.splat(16));
-        let v55 = s.max_pairs(v53, v54);
-        let v56 = s.shift_signed(v55, s.splat(16));
-        let v57 = s.max(v7, v56);
-        let v58 = s.add(v57, s.splat(-24));
-        let v59 = s.max(v58, s.splat(-400));
-        let v60 = s.sub(v59, v9);
-        let v61 = s.sub(s.splat(1023), v60);
-        let v62 = s.shift_left(v61, s.splat(20));
-        let v63 = s.f64_from_high(v62);
-        let v64 = s.mul_f64(v50, v63);
-        let v65 = s.round_f64(v64, Rounding::Floor);
-        let v66 = s.f64_to_i32(v65);
-        let v67 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v68 = s.f32_to_f64(v67);
-        let v69 = s.add(v56, s.splat(-13));
-        let v70 = s.max(v69, s.splat(-400));
-        let v71 = s.sub(s.splat(1023), v70);
-        let v72 = s.shift_left(v71, s.splat(20));
-        let v73 = s.f64_from_high(v72);
-        let v74 = s.mul_f64(v68, v73);
-        let v75 = s.f64_to_i32(v74);
-        let v76 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v77 = s.f32_to_f64(v76);
-        let v78 = s.mul_f64(v77, v73);
-        let v79 = s.f64_to_i32(v78);
-        let v80 = s.add(v75, v79);
-        let v81 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v82 = s.f32_to_f64(v81);
-        let v83 = s.mul_f64(v82, v73);
+        let v4 = s.max_pairs(v3, x.exponents(s, 2));
+        let v5 = s.max_pairs(v4, x.exponents(s, 3));
+        let v6 = s.shift_left(v5, s.splat(16));
+        let v7 = s.max_pairs(v5, v6);
+        let v8 = s.shift_signed(v7, s.splat(16));
+        let v9 = s.add(v8, s.splat(-24));
+        let v10 = s.max(v9, s.splat(-400));
+        let v11 = s.sub(s.splat(1023), v10);
+        let v12 = s.shift_left(v11, s.splat(20));
+        let v13 = s.f64_from_high(v12);
+        let v14 = s.mul_f64(v2, v13);
+        let v15 = s.f64_to_i32(v14);
+        let v16 = s.f32_to_f64(x.a(s, 1));
+        let v17 = s.f32_to_f64(x.b(s, 1));
+        let v18 = s.mul_f64(v16, v17);
+        let v19 = s.mul_f64(v18, v13);
+        let v20 = s.f64_to_i32(v19);
+        let v21 = s.add(v15, v20);
+        let v22 = s.f32_to_f64(x.a(s, 2));
+        let v23 = s.f32_to_f64(x.b(s, 2));
+        let v24 = s.mul_f64(v22, v23);
+        let v25 = s.mul_f64(v24, v13);
+        let v26 = s.f64_to_i32(v25);
+        let v27 = s.f32_to_f64(x.a(s, 3));
+        let v28 = s.f32_to_f64(x.b(s, 3));
+        let v29 = s.mul_f64(v27, v28);
+        let v30 = s.mul_f64(v29, v13);
+        let v31 = s.f64_to_i32(v30);
+        let v32 = s.add(v26, v31);
+        let v33 = s.add(v21, v32);
+        let v34 = s.f32_to_f64(x.a(s, 4));
+        let v35 = s.f32_to_f64(x.b(s, 4));
+        let v36 = s.mul_f64(v34, v35);
+        let v37 = s.mul_f64(v36, v13);
+        let v38 = s.f64_to_i32(v37);
+        let v39 = s.f32_to_f64(x.a(s, 5));
+        let v40 = s.f32_to_f64(x.b(s, 5));
+        let v41 = s.mul_f64(v39, v40);
+        let v42 = s.mul_f64(v41, v13);
+        let v43 = s.f64_to_i32(v42);
+        let v44 = s.add(v38, v43);
+        let v45 = s.f32_to_f64(x.a(s, 6));
+        let v46 = s.f32_to_f64(x.b(s, 6));
+        let v47 = s.mul_f64(v45, v46);
+        let v48 = s.mul_f64(v47, v13);
+        let v49 = s.f64_to_i32(v48);
+        let v50 = s.f32_to_f64(x.a(s, 7));
+        let v51 = s.f32_to_f64(x.b(s, 7));
+        let v52 = s.mul_f64(v50, v51);
+        let v53 = s.mul_f64(v52, v13);
+        let v54 = s.f64_to_i32(v53);
+        let v55 = s.add(v49, v54);
+        let v56 = s.add(v44, v55);
+        let v57 = s.add(v33, v56);
+        let v58 = s.i32_to_f64(v57);
+        let v59 = s.and(c, s.splat(0x7fffffff));
+        let v60 = s.shift_right(v59, s.splat(23));
+        let v61 = s.add(v60, s.splat(-127));
+        let v62 = s.max(v61, s.splat(-126));
+        let v63 = s.max(v8, v62);
+        let v64 = s.add(v63, s.splat(-32));
+        let v65 = s.max(v64, s.splat(-158));
+        let v66 = s.sub(v65, v10);
+        let v67 = s.sub(s.splat(1023), v66);
+        let v68 = s.shift_left(v67, s.splat(20));
+        let v69 = s.f64_from_high(v68);
+        let v70 = s.mul_f64(v58, v69);
+        let v71 = s.round_f64(v70, Rounding::Floor);
+        let v72 = s.add(s.splat(1023), v65);
+        let v73 = s.shift_left(v72, s.splat(20));
+        let v74 = s.f64_from_high(v73);
+        let v75 = s.mul_f64(v71, v74);
+        let v76 = s.f32_to_f64(c);
+        let v77 = s.add(v63, s.splat(-24));
+        let v78 = s.max(v77, s.splat(-150));
+        let v79 = s.sub(s.splat(1023), v78);
+        let v80 = s.shift_left(v79, s.splat(20));
+        let v81 = s.f64_from_high(v80);
+        let v82 = s.mul_f64(v76, v81);
+        let v83 = s.round_f64(v82, Rounding::Floor);
         let v84 = s.f64_to_i32(v83);
-        let v85 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v86 = s.f32_to_f64(v85);
-        let v87 = s.mul_f64(v86, v73);
-        let v88 = s.f64_to_i32(v87);
-        let v89 = s.add(v84, v88);
-        let v90 = s.add(v80, v89);
-        let v91 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v92 = s.f32_to_f64(v91);
-        let v93 = s.mul_f64(v92, v73);
-        let v94 = s.f64_to_i32(v93);
-        let v95 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v96 = s.f32_to_f64(v95);
-        let v97 = s.mul_f64(v96, v73);
-        let v98 = s.f64_to_i32(v97);
-        let v99 = s.add(v94, v98);
-        let v100 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v101 = s.f32_to_f64(v100);
-        let v102 = s.mul_f64(v101, v73);
-        let v103 = s.f64_to_i32(v102);
-        let v104 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v105 = s.f32_to_f64(v104);
-        let v106 = s.mul_f64(v105, v73);
-        let v107 = s.f64_to_i32(v106);
-        let v108 = s.add(v103, v107);
-        let v109 = s.add(v99, v108);
-        let v110 = s.add(v90, v109);
-        let v111 = s.i32_to_f64(v110);
-        let v112 = s.sub(v59, v70);
-        let v113 = s.sub(s.splat(1023), v112);
-        let v114 = s.shift_left(v113, s.splat(20));
-        let v115 = s.f64_from_high(v114);
-        let v116 = s.mul_f64(v111, v115);
-        let v117 = s.round_f64(v116, Rounding::Floor);
-        let v118 = s.f64_to_i32(v117);
-        let v119 = s.add(v66, v118);
-        let v120 = s.i32_to_f64(v119);
-        let v121 = s.and(c, s.splat(0x7fffffff));
-        let v122 = s.shift_right(v121, s.splat(23));
-        let v123 = s.add(v122, s.splat(-127));
-        let v124 = s.max(v123, s.splat(-126));
-        let v125 = s.max(v57, v124);
-        let v126 = s.add(v125, s.splat(-32));
-        let v127 = s.max(v126, s.splat(-158));
-        let v128 = s.sub(v127, v59);
-        let v129 = s.sub(s.splat(1023), v128);
-        let v130 = s.shift_left(v129, s.splat(20));
-        let v131 = s.f64_from_high(v130);
-        let v132 = s.mul_f64(v120, v131);
-        let v133 = s.round_f64(v132, Rounding::Floor);
-        let v134 = s.add(s.splat(1023), v127);
-        let v135 = s.shift_left(v134, s.splat(20));
-        let v136 = s.f64_from_high(v135);
-        let v137 = s.mul_f64(v133, v136);
-        let v138 = s.add(v125, s.splat(-25));
-        let v139 = s.max(v138, s.splat(-151));
-        let v140 = s.max(v124, s.splat(-126));
-        let v141 = s.greater(v139, v140);
-        let v142 = s.f32_to_f64(c);
-        let v143 = s.add(v125, s.splat(-24));
-        let v144 = s.max(v143, s.splat(-150));
-        let v145 = s.sub(s.splat(1023), v144);
-        let v146 = s.shift_left(v145, s.splat(20));
-        let v147 = s.f64_from_high(v146);
-        let v148 = s.mul_f64(v142, v147);
-        let v149 = s.round_f64(v148, Rounding::Floor);
-        let v150 = s.f64_to_i32(v149);
-        let v151 = s.and_not(v141, v150);
-        let v152 = s.i32_to_f64(v151);
-        let v153 = s.add(s.splat(1023), v144);
-        let v154 = s.shift_left(v153, s.splat(20));
-        let v155 = s.f64_from_high(v154);
-        let v156 = s.mul_f64(v152, v155);
-        let v157 = s.add_f64(v137, v156);
-        let v158 = s.grow_negative_f64(v157, s.splat_f64(0x1fffff));
-        let v159 = s.and_f64(v158, s.splat_f64(0xffffffffffe00000));
-        let v160 = s.f64_to_f32(v159);
-        let v161 = s.and(v160, s.splat(0x7fffffff));
-        let v162 = s.greater(v161, s.splat(0x7f7fffff));
-        (v160, v162)
+        let v85 = s.i32_to_f64(v84);
+        let v86 = s.add(s.splat(1023), v78);
+        let v87 = s.shift_left(v86, s.splat(20));
+        let v88 = s.f64_from_high(v87);
+        let v89 = s.mul_f64(v85, v88);
+        let v90 = s.add_f64(v75, v89);
+        let v91 = s.f64_to_high(v90);
+        let v92 = s.and(v91, s.splat(0x7fffffff));
+        let v93 = s.shift_right(v92, s.splat(20));
+        let v94 = s.add(v93, s.splat(-1023));
+        let v95 = s.add(v94, s.splat(-31));
+        let v96 = s.max(v95, s.splat(-157));
+        let v97 = s.sub(s.splat(1023), v96);
+        let v98 = s.shift_left(v97, s.splat(20));
+        let v99 = s.f64_from_high(v98);
+        let v100 = s.mul_f64(v90, v99);
+        let v101 = s.round_f64(v100, Rounding::Floor);
+        let v102 = s.add(s.splat(1023), v96);
+        let v103 = s.shift_left(v102, s.splat(20));
+        let v104 = s.f64_from_high(v103);
+        let v105 = s.mul_f64(v101, v104);
+        let v106 = s.f64_to_f32(v105);
+        let v107 = s.and(v106, s.splat(0x7fffffff));
+        let v108 = s.equal(v107, s.splat(0));
+        let v109 = s.and_not(v108, v106);
+        let v110 = s.greater(v107, s.splat(0x7f7fffff));
+        let v111 = s.add(v8, s.splat(-126));
+        let v112 = s.max(v111, s.splat(0));
+        let v113 = s.greater(v112, s.splat(0));
+        let v114 = s.or(v110, v113);
+        (v109, v114)
     }
 }
 
 /// gfx950 on 8-, 6- and 4-bit floats.
-pub struct Cdna4Fp8501c1f35;
-impl Program for Cdna4Fp8501c1f35 {
+pub struct Cdna4Fp8bab81d05;
+
+impl Program for Cdna4Fp8bab81d05 {
     const BLOCK: usize = 32;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-        [16, 17],
-        [18, 19],
-        [20, 21],
-        [22, 23],
-        [24, 25],
-        [26, 27],
-        [28, 29],
-        [30, 31],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15], [16, 17], [18, 19], [20, 21], [22, 23], [24, 25], [26, 27], [28, 29], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -2276,30 +1616,1073 @@ impl Program for Cdna4Fp8501c1f35 {
     }
 }
 
+/// gfx950 on 8-, 6- and 4-bit floats.
+pub struct Cdna4Fp8bf1bdba0;
+
+impl Program for Cdna4Fp8bf1bdba0 {
+    const BLOCK: usize = 16;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.add(v6, s.splat(-13));
+        let v8 = s.max(v7, s.splat(-126));
+        let v9 = s.sub(s.splat(127), v8);
+        let v10 = s.shift_left(v9, s.splat(23));
+        let v11 = s.mul_f32(v0, v10);
+        let v12 = s.f32_to_i32(v11);
+        let v13 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v14 = s.mul_f32(v13, v10);
+        let v15 = s.f32_to_i32(v14);
+        let v16 = s.add(v12, v15);
+        let v17 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v18 = s.mul_f32(v17, v10);
+        let v19 = s.f32_to_i32(v18);
+        let v20 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v21 = s.mul_f32(v20, v10);
+        let v22 = s.f32_to_i32(v21);
+        let v23 = s.add(v19, v22);
+        let v24 = s.add(v16, v23);
+        let v25 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v26 = s.mul_f32(v25, v10);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v29 = s.mul_f32(v28, v10);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v33 = s.mul_f32(v32, v10);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v36 = s.mul_f32(v35, v10);
+        let v37 = s.f32_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.add(v31, v38);
+        let v40 = s.add(v24, v39);
+        let v41 = s.i32_to_f32(v40);
+        let v42 = s.add(s.splat(127), v8);
+        let v43 = s.shift_left(v42, s.splat(23));
+        let v44 = s.mul_f32(v41, v43);
+        let v45 = s.f32_to_f64(v44);
+        let v46 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v47 = s.max_pairs(x.exponents(s, 4), x.exponents(s, 5));
+        let v48 = s.max_pairs(v47, x.exponents(s, 6));
+        let v49 = s.max_pairs(v48, x.exponents(s, 7));
+        let v50 = s.shift_left(v49, s.splat(16));
+        let v51 = s.max_pairs(v49, v50);
+        let v52 = s.shift_signed(v51, s.splat(16));
+        let v53 = s.add(v52, s.splat(-13));
+        let v54 = s.max(v53, s.splat(-126));
+        let v55 = s.sub(s.splat(127), v54);
+        let v56 = s.shift_left(v55, s.splat(23));
+        let v57 = s.mul_f32(v46, v56);
+        let v58 = s.f32_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v60 = s.mul_f32(v59, v56);
+        let v61 = s.f32_to_i32(v60);
+        let v62 = s.add(v58, v61);
+        let v63 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v64 = s.mul_f32(v63, v56);
+        let v65 = s.f32_to_i32(v64);
+        let v66 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v67 = s.mul_f32(v66, v56);
+        let v68 = s.f32_to_i32(v67);
+        let v69 = s.add(v65, v68);
+        let v70 = s.add(v62, v69);
+        let v71 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v72 = s.mul_f32(v71, v56);
+        let v73 = s.f32_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v75 = s.mul_f32(v74, v56);
+        let v76 = s.f32_to_i32(v75);
+        let v77 = s.add(v73, v76);
+        let v78 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v79 = s.mul_f32(v78, v56);
+        let v80 = s.f32_to_i32(v79);
+        let v81 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v82 = s.mul_f32(v81, v56);
+        let v83 = s.f32_to_i32(v82);
+        let v84 = s.add(v80, v83);
+        let v85 = s.add(v77, v84);
+        let v86 = s.add(v70, v85);
+        let v87 = s.i32_to_f32(v86);
+        let v88 = s.add(s.splat(127), v54);
+        let v89 = s.shift_left(v88, s.splat(23));
+        let v90 = s.mul_f32(v87, v89);
+        let v91 = s.f32_to_f64(v90);
+        let v92 = s.add_f64(v45, v91);
+        let v93 = s.max(v6, v52);
+        let v94 = s.and(c, s.splat(0x7fffffff));
+        let v95 = s.shift_right(v94, s.splat(23));
+        let v96 = s.add(v95, s.splat(-127));
+        let v97 = s.max(v93, v96);
+        let v98 = s.add(v97, s.splat(-32));
+        let v99 = s.max(v98, s.splat(-126));
+        let v100 = s.sub(s.splat(1023), v99);
+        let v101 = s.shift_left(v100, s.splat(20));
+        let v102 = s.f64_from_high(v101);
+        let v103 = s.mul_f64(v92, v102);
+        let v104 = s.round_f64(v103, Rounding::Floor);
+        let v105 = s.add(s.splat(1023), v99);
+        let v106 = s.shift_left(v105, s.splat(20));
+        let v107 = s.f64_from_high(v106);
+        let v108 = s.mul_f64(v104, v107);
+        let v109 = s.add(v97, s.splat(-25));
+        let v110 = s.max(v109, s.splat(-151));
+        let v111 = s.max(v96, s.splat(-126));
+        let v112 = s.greater(v110, v111);
+        let v113 = s.add(v97, s.splat(-24));
+        let v114 = s.max(v113, s.splat(-126));
+        let v115 = s.sub(s.splat(127), v114);
+        let v116 = s.shift_left(v115, s.splat(23));
+        let v117 = s.mul_f32(c, v116);
+        let v118 = s.round_f32(v117, Rounding::Floor);
+        let v119 = s.f32_to_i32(v118);
+        let v120 = s.and_not(v112, v119);
+        let v121 = s.i32_to_f32(v120);
+        let v122 = s.add(s.splat(127), v114);
+        let v123 = s.shift_left(v122, s.splat(23));
+        let v124 = s.mul_f32(v121, v123);
+        let v125 = s.f32_to_f64(v124);
+        let v126 = s.add_f64(v108, v125);
+        let v127 = s.grow_negative_f64(v126, s.splat_f64(0x1fffff));
+        let v128 = s.and_f64(v127, s.splat_f64(0xffffffffffe00000));
+        let v129 = s.f64_to_f32(v128);
+        let v130 = s.equal(v94, s.splat(0));
+        let v131 = s.add(v94, s.splat(0x68800000));
+        let v132 = s.greater(v131, s.splat(-0x2b000001));
+        let v133 = s.and_not(v130, v132);
+        (v129, v133)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.shift_left(v4, s.splat(16));
+        let v6 = s.max_pairs(v4, v5);
+        let v7 = s.shift_signed(v6, s.splat(16));
+        let v8 = s.add(v7, s.splat(-13));
+        let v9 = s.max(v8, s.splat(-400));
+        let v10 = s.sub(s.splat(1023), v9);
+        let v11 = s.shift_left(v10, s.splat(20));
+        let v12 = s.f64_from_high(v11);
+        let v13 = s.mul_f64(v1, v12);
+        let v14 = s.f64_to_i32(v13);
+        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v16 = s.f32_to_f64(v15);
+        let v17 = s.mul_f64(v16, v12);
+        let v18 = s.f64_to_i32(v17);
+        let v19 = s.add(v14, v18);
+        let v20 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v21 = s.f32_to_f64(v20);
+        let v22 = s.mul_f64(v21, v12);
+        let v23 = s.f64_to_i32(v22);
+        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v25 = s.f32_to_f64(v24);
+        let v26 = s.mul_f64(v25, v12);
+        let v27 = s.f64_to_i32(v26);
+        let v28 = s.add(v23, v27);
+        let v29 = s.add(v19, v28);
+        let v30 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v31 = s.f32_to_f64(v30);
+        let v32 = s.mul_f64(v31, v12);
+        let v33 = s.f64_to_i32(v32);
+        let v34 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v35 = s.f32_to_f64(v34);
+        let v36 = s.mul_f64(v35, v12);
+        let v37 = s.f64_to_i32(v36);
+        let v38 = s.add(v33, v37);
+        let v39 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v40 = s.f32_to_f64(v39);
+        let v41 = s.mul_f64(v40, v12);
+        let v42 = s.f64_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v44 = s.f32_to_f64(v43);
+        let v45 = s.mul_f64(v44, v12);
+        let v46 = s.f64_to_i32(v45);
+        let v47 = s.add(v42, v46);
+        let v48 = s.add(v38, v47);
+        let v49 = s.add(v29, v48);
+        let v50 = s.i32_to_f64(v49);
+        let v51 = s.add(s.splat(1023), v9);
+        let v52 = s.shift_left(v51, s.splat(20));
+        let v53 = s.f64_from_high(v52);
+        let v54 = s.mul_f64(v50, v53);
+        let v55 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v56 = s.f32_to_f64(v55);
+        let v57 = s.max_pairs(x.exponents(s, 4), x.exponents(s, 5));
+        let v58 = s.max_pairs(v57, x.exponents(s, 6));
+        let v59 = s.max_pairs(v58, x.exponents(s, 7));
+        let v60 = s.shift_left(v59, s.splat(16));
+        let v61 = s.max_pairs(v59, v60);
+        let v62 = s.shift_signed(v61, s.splat(16));
+        let v63 = s.add(v62, s.splat(-13));
+        let v64 = s.max(v63, s.splat(-400));
+        let v65 = s.sub(s.splat(1023), v64);
+        let v66 = s.shift_left(v65, s.splat(20));
+        let v67 = s.f64_from_high(v66);
+        let v68 = s.mul_f64(v56, v67);
+        let v69 = s.f64_to_i32(v68);
+        let v70 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v71 = s.f32_to_f64(v70);
+        let v72 = s.mul_f64(v71, v67);
+        let v73 = s.f64_to_i32(v72);
+        let v74 = s.add(v69, v73);
+        let v75 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v76 = s.f32_to_f64(v75);
+        let v77 = s.mul_f64(v76, v67);
+        let v78 = s.f64_to_i32(v77);
+        let v79 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v80 = s.f32_to_f64(v79);
+        let v81 = s.mul_f64(v80, v67);
+        let v82 = s.f64_to_i32(v81);
+        let v83 = s.add(v78, v82);
+        let v84 = s.add(v74, v83);
+        let v85 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v86 = s.f32_to_f64(v85);
+        let v87 = s.mul_f64(v86, v67);
+        let v88 = s.f64_to_i32(v87);
+        let v89 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v90 = s.f32_to_f64(v89);
+        let v91 = s.mul_f64(v90, v67);
+        let v92 = s.f64_to_i32(v91);
+        let v93 = s.add(v88, v92);
+        let v94 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v95 = s.f32_to_f64(v94);
+        let v96 = s.mul_f64(v95, v67);
+        let v97 = s.f64_to_i32(v96);
+        let v98 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v99 = s.f32_to_f64(v98);
+        let v100 = s.mul_f64(v99, v67);
+        let v101 = s.f64_to_i32(v100);
+        let v102 = s.add(v97, v101);
+        let v103 = s.add(v93, v102);
+        let v104 = s.add(v84, v103);
+        let v105 = s.i32_to_f64(v104);
+        let v106 = s.add(s.splat(1023), v64);
+        let v107 = s.shift_left(v106, s.splat(20));
+        let v108 = s.f64_from_high(v107);
+        let v109 = s.mul_f64(v105, v108);
+        let v110 = s.add_f64(v54, v109);
+        let v111 = s.max(v7, v62);
+        let v112 = s.and(c, s.splat(0x7fffffff));
+        let v113 = s.shift_right(v112, s.splat(23));
+        let v114 = s.add(v113, s.splat(-127));
+        let v115 = s.max(v114, s.splat(-126));
+        let v116 = s.max(v111, v115);
+        let v117 = s.add(v116, s.splat(-32));
+        let v118 = s.max(v117, s.splat(-158));
+        let v119 = s.sub(s.splat(1023), v118);
+        let v120 = s.shift_left(v119, s.splat(20));
+        let v121 = s.f64_from_high(v120);
+        let v122 = s.mul_f64(v110, v121);
+        let v123 = s.round_f64(v122, Rounding::Floor);
+        let v124 = s.add(s.splat(1023), v118);
+        let v125 = s.shift_left(v124, s.splat(20));
+        let v126 = s.f64_from_high(v125);
+        let v127 = s.mul_f64(v123, v126);
+        let v128 = s.add(v116, s.splat(-25));
+        let v129 = s.max(v128, s.splat(-151));
+        let v130 = s.max(v115, s.splat(-126));
+        let v131 = s.greater(v129, v130);
+        let v132 = s.f32_to_f64(c);
+        let v133 = s.add(v116, s.splat(-24));
+        let v134 = s.max(v133, s.splat(-150));
+        let v135 = s.sub(s.splat(1023), v134);
+        let v136 = s.shift_left(v135, s.splat(20));
+        let v137 = s.f64_from_high(v136);
+        let v138 = s.mul_f64(v132, v137);
+        let v139 = s.round_f64(v138, Rounding::Floor);
+        let v140 = s.f64_to_i32(v139);
+        let v141 = s.and_not(v131, v140);
+        let v142 = s.i32_to_f64(v141);
+        let v143 = s.add(s.splat(1023), v134);
+        let v144 = s.shift_left(v143, s.splat(20));
+        let v145 = s.f64_from_high(v144);
+        let v146 = s.mul_f64(v142, v145);
+        let v147 = s.add_f64(v127, v146);
+        let v148 = s.grow_negative_f64(v147, s.splat_f64(0x1fffff));
+        let v149 = s.and_f64(v148, s.splat_f64(0xffffffffffe00000));
+        let v150 = s.f64_to_f32(v149);
+        let v151 = s.and(v150, s.splat(0x7fffffff));
+        let v152 = s.greater(v151, s.splat(0x7f7fffff));
+        (v150, v152)
+    }
+}
+
+/// gfx950 on 8-, 6- and 4-bit floats.
+pub struct Cdna4Fp8c0ca799e;
+
+impl Program for Cdna4Fp8c0ca799e {
+    const BLOCK: usize = 16;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.add(v6, s.splat(-13));
+        let v8 = s.max(v7, s.splat(-126));
+        let v9 = s.sub(s.splat(127), v8);
+        let v10 = s.shift_left(v9, s.splat(23));
+        let v11 = s.mul_f32(v0, v10);
+        let v12 = s.f32_to_i32(v11);
+        let v13 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v14 = s.mul_f32(v13, v10);
+        let v15 = s.f32_to_i32(v14);
+        let v16 = s.add(v12, v15);
+        let v17 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v18 = s.mul_f32(v17, v10);
+        let v19 = s.f32_to_i32(v18);
+        let v20 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v21 = s.mul_f32(v20, v10);
+        let v22 = s.f32_to_i32(v21);
+        let v23 = s.add(v19, v22);
+        let v24 = s.add(v16, v23);
+        let v25 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v26 = s.mul_f32(v25, v10);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v29 = s.mul_f32(v28, v10);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v33 = s.mul_f32(v32, v10);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v36 = s.mul_f32(v35, v10);
+        let v37 = s.f32_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.add(v31, v38);
+        let v40 = s.add(v24, v39);
+        let v41 = s.i32_to_f32(v40);
+        let v42 = s.add(s.splat(127), v8);
+        let v43 = s.shift_left(v42, s.splat(23));
+        let v44 = s.mul_f32(v41, v43);
+        let v45 = s.max_pairs(x.exponents(s, 4), x.exponents(s, 5));
+        let v46 = s.max_pairs(v45, x.exponents(s, 6));
+        let v47 = s.max_pairs(v46, x.exponents(s, 7));
+        let v48 = s.shift_left(v47, s.splat(16));
+        let v49 = s.max_pairs(v47, v48);
+        let v50 = s.shift_signed(v49, s.splat(16));
+        let v51 = s.max(v6, v50);
+        let v52 = s.add(v51, s.splat(-24));
+        let v53 = s.max(v52, s.splat(-126));
+        let v54 = s.sub(s.splat(127), v53);
+        let v55 = s.shift_left(v54, s.splat(23));
+        let v56 = s.mul_f32(v44, v55);
+        let v57 = s.round_f32(v56, Rounding::Floor);
+        let v58 = s.f32_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v60 = s.add(v50, s.splat(-13));
+        let v61 = s.max(v60, s.splat(-126));
+        let v62 = s.sub(s.splat(127), v61);
+        let v63 = s.shift_left(v62, s.splat(23));
+        let v64 = s.mul_f32(v59, v63);
+        let v65 = s.f32_to_i32(v64);
+        let v66 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v67 = s.mul_f32(v66, v63);
+        let v68 = s.f32_to_i32(v67);
+        let v69 = s.add(v65, v68);
+        let v70 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v71 = s.mul_f32(v70, v63);
+        let v72 = s.f32_to_i32(v71);
+        let v73 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v74 = s.mul_f32(v73, v63);
+        let v75 = s.f32_to_i32(v74);
+        let v76 = s.add(v72, v75);
+        let v77 = s.add(v69, v76);
+        let v78 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v79 = s.mul_f32(v78, v63);
+        let v80 = s.f32_to_i32(v79);
+        let v81 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v82 = s.mul_f32(v81, v63);
+        let v83 = s.f32_to_i32(v82);
+        let v84 = s.add(v80, v83);
+        let v85 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v86 = s.mul_f32(v85, v63);
+        let v87 = s.f32_to_i32(v86);
+        let v88 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v89 = s.mul_f32(v88, v63);
+        let v90 = s.f32_to_i32(v89);
+        let v91 = s.add(v87, v90);
+        let v92 = s.add(v84, v91);
+        let v93 = s.add(v77, v92);
+        let v94 = s.i32_to_f32(v93);
+        let v95 = s.add(s.splat(127), v61);
+        let v96 = s.shift_left(v95, s.splat(23));
+        let v97 = s.mul_f32(v94, v96);
+        let v98 = s.mul_f32(v97, v55);
+        let v99 = s.round_f32(v98, Rounding::Floor);
+        let v100 = s.f32_to_i32(v99);
+        let v101 = s.add(v58, v100);
+        let v102 = s.i32_to_f64(v101);
+        let v103 = s.and(c, s.splat(0x7fffffff));
+        let v104 = s.shift_right(v103, s.splat(23));
+        let v105 = s.add(v104, s.splat(-127));
+        let v106 = s.max(v51, v105);
+        let v107 = s.add(v106, s.splat(-32));
+        let v108 = s.max(v107, s.splat(-126));
+        let v109 = s.sub(v108, v53);
+        let v110 = s.sub(s.splat(1023), v109);
+        let v111 = s.shift_left(v110, s.splat(20));
+        let v112 = s.f64_from_high(v111);
+        let v113 = s.mul_f64(v102, v112);
+        let v114 = s.round_f64(v113, Rounding::Floor);
+        let v115 = s.add(s.splat(1023), v108);
+        let v116 = s.shift_left(v115, s.splat(20));
+        let v117 = s.f64_from_high(v116);
+        let v118 = s.mul_f64(v114, v117);
+        let v119 = s.add(v106, s.splat(-25));
+        let v120 = s.max(v119, s.splat(-151));
+        let v121 = s.max(v105, s.splat(-126));
+        let v122 = s.greater(v120, v121);
+        let v123 = s.add(v106, s.splat(-24));
+        let v124 = s.max(v123, s.splat(-126));
+        let v125 = s.sub(s.splat(127), v124);
+        let v126 = s.shift_left(v125, s.splat(23));
+        let v127 = s.mul_f32(c, v126);
+        let v128 = s.round_f32(v127, Rounding::Floor);
+        let v129 = s.f32_to_i32(v128);
+        let v130 = s.and_not(v122, v129);
+        let v131 = s.i32_to_f32(v130);
+        let v132 = s.add(s.splat(127), v124);
+        let v133 = s.shift_left(v132, s.splat(23));
+        let v134 = s.mul_f32(v131, v133);
+        let v135 = s.f32_to_f64(v134);
+        let v136 = s.add_f64(v118, v135);
+        let v137 = s.grow_negative_f64(v136, s.splat_f64(0x1fffff));
+        let v138 = s.and_f64(v137, s.splat_f64(0xffffffffffe00000));
+        let v139 = s.f64_to_f32(v138);
+        let v140 = s.equal(v103, s.splat(0));
+        let v141 = s.add(v103, s.splat(0x68800000));
+        let v142 = s.greater(v141, s.splat(-0x2b000001));
+        let v143 = s.and_not(v140, v142);
+        (v139, v143)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.shift_left(v4, s.splat(16));
+        let v6 = s.max_pairs(v4, v5);
+        let v7 = s.shift_signed(v6, s.splat(16));
+        let v8 = s.add(v7, s.splat(-13));
+        let v9 = s.max(v8, s.splat(-400));
+        let v10 = s.sub(s.splat(1023), v9);
+        let v11 = s.shift_left(v10, s.splat(20));
+        let v12 = s.f64_from_high(v11);
+        let v13 = s.mul_f64(v1, v12);
+        let v14 = s.f64_to_i32(v13);
+        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v16 = s.f32_to_f64(v15);
+        let v17 = s.mul_f64(v16, v12);
+        let v18 = s.f64_to_i32(v17);
+        let v19 = s.add(v14, v18);
+        let v20 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v21 = s.f32_to_f64(v20);
+        let v22 = s.mul_f64(v21, v12);
+        let v23 = s.f64_to_i32(v22);
+        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v25 = s.f32_to_f64(v24);
+        let v26 = s.mul_f64(v25, v12);
+        let v27 = s.f64_to_i32(v26);
+        let v28 = s.add(v23, v27);
+        let v29 = s.add(v19, v28);
+        let v30 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v31 = s.f32_to_f64(v30);
+        let v32 = s.mul_f64(v31, v12);
+        let v33 = s.f64_to_i32(v32);
+        let v34 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v35 = s.f32_to_f64(v34);
+        let v36 = s.mul_f64(v35, v12);
+        let v37 = s.f64_to_i32(v36);
+        let v38 = s.add(v33, v37);
+        let v39 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v40 = s.f32_to_f64(v39);
+        let v41 = s.mul_f64(v40, v12);
+        let v42 = s.f64_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v44 = s.f32_to_f64(v43);
+        let v45 = s.mul_f64(v44, v12);
+        let v46 = s.f64_to_i32(v45);
+        let v47 = s.add(v42, v46);
+        let v48 = s.add(v38, v47);
+        let v49 = s.add(v29, v48);
+        let v50 = s.i32_to_f64(v49);
+        let v51 = s.max_pairs(x.exponents(s, 4), x.exponents(s, 5));
+        let v52 = s.max_pairs(v51, x.exponents(s, 6));
+        let v53 = s.max_pairs(v52, x.exponents(s, 7));
+        let v54 = s.shift_left(v53, s.splat(16));
+        let v55 = s.max_pairs(v53, v54);
+        let v56 = s.shift_signed(v55, s.splat(16));
+        let v57 = s.max(v7, v56);
+        let v58 = s.add(v57, s.splat(-24));
+        let v59 = s.max(v58, s.splat(-400));
+        let v60 = s.sub(v59, v9);
+        let v61 = s.sub(s.splat(1023), v60);
+        let v62 = s.shift_left(v61, s.splat(20));
+        let v63 = s.f64_from_high(v62);
+        let v64 = s.mul_f64(v50, v63);
+        let v65 = s.round_f64(v64, Rounding::Floor);
+        let v66 = s.f64_to_i32(v65);
+        let v67 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v68 = s.f32_to_f64(v67);
+        let v69 = s.add(v56, s.splat(-13));
+        let v70 = s.max(v69, s.splat(-400));
+        let v71 = s.sub(s.splat(1023), v70);
+        let v72 = s.shift_left(v71, s.splat(20));
+        let v73 = s.f64_from_high(v72);
+        let v74 = s.mul_f64(v68, v73);
+        let v75 = s.f64_to_i32(v74);
+        let v76 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v77 = s.f32_to_f64(v76);
+        let v78 = s.mul_f64(v77, v73);
+        let v79 = s.f64_to_i32(v78);
+        let v80 = s.add(v75, v79);
+        let v81 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v82 = s.f32_to_f64(v81);
+        let v83 = s.mul_f64(v82, v73);
+        let v84 = s.f64_to_i32(v83);
+        let v85 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v86 = s.f32_to_f64(v85);
+        let v87 = s.mul_f64(v86, v73);
+        let v88 = s.f64_to_i32(v87);
+        let v89 = s.add(v84, v88);
+        let v90 = s.add(v80, v89);
+        let v91 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v92 = s.f32_to_f64(v91);
+        let v93 = s.mul_f64(v92, v73);
+        let v94 = s.f64_to_i32(v93);
+        let v95 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v96 = s.f32_to_f64(v95);
+        let v97 = s.mul_f64(v96, v73);
+        let v98 = s.f64_to_i32(v97);
+        let v99 = s.add(v94, v98);
+        let v100 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v101 = s.f32_to_f64(v100);
+        let v102 = s.mul_f64(v101, v73);
+        let v103 = s.f64_to_i32(v102);
+        let v104 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v105 = s.f32_to_f64(v104);
+        let v106 = s.mul_f64(v105, v73);
+        let v107 = s.f64_to_i32(v106);
+        let v108 = s.add(v103, v107);
+        let v109 = s.add(v99, v108);
+        let v110 = s.add(v90, v109);
+        let v111 = s.i32_to_f64(v110);
+        let v112 = s.sub(v59, v70);
+        let v113 = s.sub(s.splat(1023), v112);
+        let v114 = s.shift_left(v113, s.splat(20));
+        let v115 = s.f64_from_high(v114);
+        let v116 = s.mul_f64(v111, v115);
+        let v117 = s.round_f64(v116, Rounding::Floor);
+        let v118 = s.f64_to_i32(v117);
+        let v119 = s.add(v66, v118);
+        let v120 = s.i32_to_f64(v119);
+        let v121 = s.and(c, s.splat(0x7fffffff));
+        let v122 = s.shift_right(v121, s.splat(23));
+        let v123 = s.add(v122, s.splat(-127));
+        let v124 = s.max(v123, s.splat(-126));
+        let v125 = s.max(v57, v124);
+        let v126 = s.add(v125, s.splat(-32));
+        let v127 = s.max(v126, s.splat(-158));
+        let v128 = s.sub(v127, v59);
+        let v129 = s.sub(s.splat(1023), v128);
+        let v130 = s.shift_left(v129, s.splat(20));
+        let v131 = s.f64_from_high(v130);
+        let v132 = s.mul_f64(v120, v131);
+        let v133 = s.round_f64(v132, Rounding::Floor);
+        let v134 = s.add(s.splat(1023), v127);
+        let v135 = s.shift_left(v134, s.splat(20));
+        let v136 = s.f64_from_high(v135);
+        let v137 = s.mul_f64(v133, v136);
+        let v138 = s.add(v125, s.splat(-25));
+        let v139 = s.max(v138, s.splat(-151));
+        let v140 = s.max(v124, s.splat(-126));
+        let v141 = s.greater(v139, v140);
+        let v142 = s.f32_to_f64(c);
+        let v143 = s.add(v125, s.splat(-24));
+        let v144 = s.max(v143, s.splat(-150));
+        let v145 = s.sub(s.splat(1023), v144);
+        let v146 = s.shift_left(v145, s.splat(20));
+        let v147 = s.f64_from_high(v146);
+        let v148 = s.mul_f64(v142, v147);
+        let v149 = s.round_f64(v148, Rounding::Floor);
+        let v150 = s.f64_to_i32(v149);
+        let v151 = s.and_not(v141, v150);
+        let v152 = s.i32_to_f64(v151);
+        let v153 = s.add(s.splat(1023), v144);
+        let v154 = s.shift_left(v153, s.splat(20));
+        let v155 = s.f64_from_high(v154);
+        let v156 = s.mul_f64(v152, v155);
+        let v157 = s.add_f64(v137, v156);
+        let v158 = s.grow_negative_f64(v157, s.splat_f64(0x1fffff));
+        let v159 = s.and_f64(v158, s.splat_f64(0xffffffffffe00000));
+        let v160 = s.f64_to_f32(v159);
+        let v161 = s.and(v160, s.splat(0x7fffffff));
+        let v162 = s.greater(v161, s.splat(0x7f7fffff));
+        (v160, v162)
+    }
+}
+
 /// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
 /// from zero, and adds the accumulator last.
-pub struct Fp8ThroughF16400c4793;
-impl Program for Fp8ThroughF16400c4793 {
+pub struct Fp8ThroughF1615d2015f;
+
+impl Program for Fp8ThroughF1615d2015f {
     const BLOCK: usize = 32;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [4, 5],
-        [8, 9],
-        [12, 13],
-        [16, 17],
-        [20, 21],
-        [24, 25],
-        [28, 29],
-        [2, 3],
-        [6, 7],
-        [10, 11],
-        [14, 15],
-        [18, 19],
-        [22, 23],
-        [26, 27],
-        [30, 31],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [4, 5], [8, 9], [12, 13], [16, 17], [20, 21], [24, 25], [28, 29], [2, 3], [6, 7], [10, 11], [14, 15], [18, 19], [22, 23], [26, 27], [30, 31]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v1 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
+        let v2 = s.max_pairs(v1, x.exponents(s, 10));
+        let v3 = s.max_pairs(v2, x.exponents(s, 11));
+        let v4 = s.max_pairs(v3, x.exponents(s, 12));
+        let v5 = s.max_pairs(v4, x.exponents(s, 13));
+        let v6 = s.max_pairs(v5, x.exponents(s, 14));
+        let v7 = s.max_pairs(v6, x.exponents(s, 15));
+        let v8 = s.shift_left(v7, s.splat(16));
+        let v9 = s.max_pairs(v7, v8);
+        let v10 = s.shift_signed(v9, s.splat(16));
+        let v11 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v12 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v13 = s.max_pairs(v12, x.exponents(s, 2));
+        let v14 = s.max_pairs(v13, x.exponents(s, 3));
+        let v15 = s.max_pairs(v14, x.exponents(s, 4));
+        let v16 = s.max_pairs(v15, x.exponents(s, 5));
+        let v17 = s.max_pairs(v16, x.exponents(s, 6));
+        let v18 = s.max_pairs(v17, x.exponents(s, 7));
+        let v19 = s.shift_left(v18, s.splat(16));
+        let v20 = s.max_pairs(v18, v19);
+        let v21 = s.shift_signed(v20, s.splat(16));
+        let v22 = s.add(v21, s.splat(-25));
+        let v23 = s.max(v22, s.splat(-126));
+        let v24 = s.sub(s.splat(127), v23);
+        let v25 = s.shift_left(v24, s.splat(23));
+        let v26 = s.mul_f32(v11, v25);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v29 = s.mul_f32(v28, v25);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v33 = s.mul_f32(v32, v25);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v36 = s.mul_f32(v35, v25);
+        let v37 = s.f32_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.add(v31, v38);
+        let v40 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v41 = s.mul_f32(v40, v25);
+        let v42 = s.f32_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v44 = s.mul_f32(v43, v25);
+        let v45 = s.f32_to_i32(v44);
+        let v46 = s.add(v42, v45);
+        let v47 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v48 = s.mul_f32(v47, v25);
+        let v49 = s.f32_to_i32(v48);
+        let v50 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v51 = s.mul_f32(v50, v25);
+        let v52 = s.f32_to_i32(v51);
+        let v53 = s.add(v49, v52);
+        let v54 = s.add(v46, v53);
+        let v55 = s.add(v39, v54);
+        let v56 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v57 = s.mul_f32(v56, v25);
+        let v58 = s.f32_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v60 = s.mul_f32(v59, v25);
+        let v61 = s.f32_to_i32(v60);
+        let v62 = s.add(v58, v61);
+        let v63 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v64 = s.mul_f32(v63, v25);
+        let v65 = s.f32_to_i32(v64);
+        let v66 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v67 = s.mul_f32(v66, v25);
+        let v68 = s.f32_to_i32(v67);
+        let v69 = s.add(v65, v68);
+        let v70 = s.add(v62, v69);
+        let v71 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v72 = s.mul_f32(v71, v25);
+        let v73 = s.f32_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v75 = s.mul_f32(v74, v25);
+        let v76 = s.f32_to_i32(v75);
+        let v77 = s.add(v73, v76);
+        let v78 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v79 = s.mul_f32(v78, v25);
+        let v80 = s.f32_to_i32(v79);
+        let v81 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v82 = s.mul_f32(v81, v25);
+        let v83 = s.f32_to_i32(v82);
+        let v84 = s.add(v80, v83);
+        let v85 = s.add(v77, v84);
+        let v86 = s.add(v70, v85);
+        let v87 = s.add(v55, v86);
+        let v88 = s.mul_f32(s.splat(0), v25);
+        let v89 = s.f32_to_i32(v88);
+        let v90 = s.add(v87, v89);
+        let v91 = s.abs(v90);
+        let v92 = s.shift_right(v91, s.splat(24));
+        let v93 = s.and_not(v92, v91);
+        let v94 = s.i32_to_f32(v93);
+        let v95 = s.and(v90, s.splat(i32::MIN));
+        let v96 = s.or(v94, v95);
+        let v97 = s.add(s.splat(127), v23);
+        let v98 = s.shift_left(v97, s.splat(23));
+        let v99 = s.mul_f32(v96, v98);
+        let v100 = s.and(v99, s.splat(0x7fffffff));
+        let v101 = s.shift_right(v100, s.splat(23));
+        let v102 = s.add(v101, s.splat(-127));
+        let v103 = s.max(v10, v102);
+        let v104 = s.add(v103, s.splat(-25));
+        let v105 = s.max(v104, s.splat(-126));
+        let v106 = s.sub(s.splat(127), v105);
+        let v107 = s.shift_left(v106, s.splat(23));
+        let v108 = s.mul_f32(v0, v107);
+        let v109 = s.f32_to_i32(v108);
+        let v110 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v111 = s.mul_f32(v110, v107);
+        let v112 = s.f32_to_i32(v111);
+        let v113 = s.add(v109, v112);
+        let v114 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v115 = s.mul_f32(v114, v107);
+        let v116 = s.f32_to_i32(v115);
+        let v117 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v118 = s.mul_f32(v117, v107);
+        let v119 = s.f32_to_i32(v118);
+        let v120 = s.add(v116, v119);
+        let v121 = s.add(v113, v120);
+        let v122 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v123 = s.mul_f32(v122, v107);
+        let v124 = s.f32_to_i32(v123);
+        let v125 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v126 = s.mul_f32(v125, v107);
+        let v127 = s.f32_to_i32(v126);
+        let v128 = s.add(v124, v127);
+        let v129 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v130 = s.mul_f32(v129, v107);
+        let v131 = s.f32_to_i32(v130);
+        let v132 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v133 = s.mul_f32(v132, v107);
+        let v134 = s.f32_to_i32(v133);
+        let v135 = s.add(v131, v134);
+        let v136 = s.add(v128, v135);
+        let v137 = s.add(v121, v136);
+        let v138 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v139 = s.mul_f32(v138, v107);
+        let v140 = s.f32_to_i32(v139);
+        let v141 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v142 = s.mul_f32(v141, v107);
+        let v143 = s.f32_to_i32(v142);
+        let v144 = s.add(v140, v143);
+        let v145 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v146 = s.mul_f32(v145, v107);
+        let v147 = s.f32_to_i32(v146);
+        let v148 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v149 = s.mul_f32(v148, v107);
+        let v150 = s.f32_to_i32(v149);
+        let v151 = s.add(v147, v150);
+        let v152 = s.add(v144, v151);
+        let v153 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v154 = s.mul_f32(v153, v107);
+        let v155 = s.f32_to_i32(v154);
+        let v156 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v157 = s.mul_f32(v156, v107);
+        let v158 = s.f32_to_i32(v157);
+        let v159 = s.add(v155, v158);
+        let v160 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v161 = s.mul_f32(v160, v107);
+        let v162 = s.f32_to_i32(v161);
+        let v163 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v164 = s.mul_f32(v163, v107);
+        let v165 = s.f32_to_i32(v164);
+        let v166 = s.add(v162, v165);
+        let v167 = s.add(v159, v166);
+        let v168 = s.add(v152, v167);
+        let v169 = s.add(v137, v168);
+        let v170 = s.mul_f32(v99, v107);
+        let v171 = s.f32_to_i32(v170);
+        let v172 = s.add(v169, v171);
+        let v173 = s.abs(v172);
+        let v174 = s.shift_right(v173, s.splat(24));
+        let v175 = s.and_not(v174, v173);
+        let v176 = s.i32_to_f32(v175);
+        let v177 = s.and(v172, s.splat(i32::MIN));
+        let v178 = s.or(v176, v177);
+        let v179 = s.add(s.splat(127), v105);
+        let v180 = s.shift_left(v179, s.splat(23));
+        let v181 = s.mul_f32(v178, v180);
+        let v182 = s.add_f32(v181, c);
+        let v183 = s.and(c, s.splat(0x7fffffff));
+        let v184 = s.equal(v183, s.splat(0));
+        let v185 = s.add(v183, s.splat(0x68800000));
+        let v186 = s.greater(v185, s.splat(-0x2b000001));
+        let v187 = s.and_not(v184, v186);
+        (v182, v187)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
+        let v3 = s.max_pairs(v2, x.exponents(s, 10));
+        let v4 = s.max_pairs(v3, x.exponents(s, 11));
+        let v5 = s.max_pairs(v4, x.exponents(s, 12));
+        let v6 = s.max_pairs(v5, x.exponents(s, 13));
+        let v7 = s.max_pairs(v6, x.exponents(s, 14));
+        let v8 = s.max_pairs(v7, x.exponents(s, 15));
+        let v9 = s.shift_left(v8, s.splat(16));
+        let v10 = s.max_pairs(v8, v9);
+        let v11 = s.shift_signed(v10, s.splat(16));
+        let v12 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v13 = s.f32_to_f64(v12);
+        let v14 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v15 = s.max_pairs(v14, x.exponents(s, 2));
+        let v16 = s.max_pairs(v15, x.exponents(s, 3));
+        let v17 = s.max_pairs(v16, x.exponents(s, 4));
+        let v18 = s.max_pairs(v17, x.exponents(s, 5));
+        let v19 = s.max_pairs(v18, x.exponents(s, 6));
+        let v20 = s.max_pairs(v19, x.exponents(s, 7));
+        let v21 = s.shift_left(v20, s.splat(16));
+        let v22 = s.max_pairs(v20, v21);
+        let v23 = s.shift_signed(v22, s.splat(16));
+        let v24 = s.add(v23, s.splat(-25));
+        let v25 = s.max(v24, s.splat(-158));
+        let v26 = s.sub(s.splat(1023), v25);
+        let v27 = s.shift_left(v26, s.splat(20));
+        let v28 = s.f64_from_high(v27);
+        let v29 = s.mul_f64(v13, v28);
+        let v30 = s.f64_to_i32(v29);
+        let v31 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v32 = s.f32_to_f64(v31);
+        let v33 = s.mul_f64(v32, v28);
+        let v34 = s.f64_to_i32(v33);
+        let v35 = s.add(v30, v34);
+        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v37 = s.f32_to_f64(v36);
+        let v38 = s.mul_f64(v37, v28);
+        let v39 = s.f64_to_i32(v38);
+        let v40 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v41 = s.f32_to_f64(v40);
+        let v42 = s.mul_f64(v41, v28);
+        let v43 = s.f64_to_i32(v42);
+        let v44 = s.add(v39, v43);
+        let v45 = s.add(v35, v44);
+        let v46 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v47 = s.f32_to_f64(v46);
+        let v48 = s.mul_f64(v47, v28);
+        let v49 = s.f64_to_i32(v48);
+        let v50 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.mul_f64(v51, v28);
+        let v53 = s.f64_to_i32(v52);
+        let v54 = s.add(v49, v53);
+        let v55 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v56 = s.f32_to_f64(v55);
+        let v57 = s.mul_f64(v56, v28);
+        let v58 = s.f64_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v60 = s.f32_to_f64(v59);
+        let v61 = s.mul_f64(v60, v28);
+        let v62 = s.f64_to_i32(v61);
+        let v63 = s.add(v58, v62);
+        let v64 = s.add(v54, v63);
+        let v65 = s.add(v45, v64);
+        let v66 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v67 = s.f32_to_f64(v66);
+        let v68 = s.mul_f64(v67, v28);
+        let v69 = s.f64_to_i32(v68);
+        let v70 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v71 = s.f32_to_f64(v70);
+        let v72 = s.mul_f64(v71, v28);
+        let v73 = s.f64_to_i32(v72);
+        let v74 = s.add(v69, v73);
+        let v75 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v76 = s.f32_to_f64(v75);
+        let v77 = s.mul_f64(v76, v28);
+        let v78 = s.f64_to_i32(v77);
+        let v79 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v80 = s.f32_to_f64(v79);
+        let v81 = s.mul_f64(v80, v28);
+        let v82 = s.f64_to_i32(v81);
+        let v83 = s.add(v78, v82);
+        let v84 = s.add(v74, v83);
+        let v85 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v86 = s.f32_to_f64(v85);
+        let v87 = s.mul_f64(v86, v28);
+        let v88 = s.f64_to_i32(v87);
+        let v89 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v90 = s.f32_to_f64(v89);
+        let v91 = s.mul_f64(v90, v28);
+        let v92 = s.f64_to_i32(v91);
+        let v93 = s.add(v88, v92);
+        let v94 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v95 = s.f32_to_f64(v94);
+        let v96 = s.mul_f64(v95, v28);
+        let v97 = s.f64_to_i32(v96);
+        let v98 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v99 = s.f32_to_f64(v98);
+        let v100 = s.mul_f64(v99, v28);
+        let v101 = s.f64_to_i32(v100);
+        let v102 = s.add(v97, v101);
+        let v103 = s.add(v93, v102);
+        let v104 = s.add(v84, v103);
+        let v105 = s.add(v65, v104);
+        let v106 = s.f32_to_f64(s.splat(0));
+        let v107 = s.mul_f64(v106, v28);
+        let v108 = s.f64_to_i32(v107);
+        let v109 = s.add(v105, v108);
+        let v110 = s.i32_to_f64(v109);
+        let v111 = s.add(s.splat(1023), v25);
+        let v112 = s.shift_left(v111, s.splat(20));
+        let v113 = s.f64_from_high(v112);
+        let v114 = s.mul_f64(v110, v113);
+        let v115 = s.and_f64(v114, s.splat_f64(0xffffffffe0000000));
+        let v116 = s.f64_to_f32(v115);
+        let v117 = s.and(v116, s.splat(0x7fffffff));
+        let v118 = s.equal(v117, s.splat(0));
+        let v119 = s.shift_right(v117, s.splat(23));
+        let v120 = s.add(v119, s.splat(-127));
+        let v121 = s.select(v118, s.splat(-16000), v120);
+        let v122 = s.max(v11, v121);
+        let v123 = s.add(v122, s.splat(-25));
+        let v124 = s.max(v123, s.splat(-158));
+        let v125 = s.sub(s.splat(1023), v124);
+        let v126 = s.shift_left(v125, s.splat(20));
+        let v127 = s.f64_from_high(v126);
+        let v128 = s.mul_f64(v1, v127);
+        let v129 = s.f64_to_i32(v128);
+        let v130 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v131 = s.f32_to_f64(v130);
+        let v132 = s.mul_f64(v131, v127);
+        let v133 = s.f64_to_i32(v132);
+        let v134 = s.add(v129, v133);
+        let v135 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v136 = s.f32_to_f64(v135);
+        let v137 = s.mul_f64(v136, v127);
+        let v138 = s.f64_to_i32(v137);
+        let v139 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v140 = s.f32_to_f64(v139);
+        let v141 = s.mul_f64(v140, v127);
+        let v142 = s.f64_to_i32(v141);
+        let v143 = s.add(v138, v142);
+        let v144 = s.add(v134, v143);
+        let v145 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v146 = s.f32_to_f64(v145);
+        let v147 = s.mul_f64(v146, v127);
+        let v148 = s.f64_to_i32(v147);
+        let v149 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v150 = s.f32_to_f64(v149);
+        let v151 = s.mul_f64(v150, v127);
+        let v152 = s.f64_to_i32(v151);
+        let v153 = s.add(v148, v152);
+        let v154 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v155 = s.f32_to_f64(v154);
+        let v156 = s.mul_f64(v155, v127);
+        let v157 = s.f64_to_i32(v156);
+        let v158 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v159 = s.f32_to_f64(v158);
+        let v160 = s.mul_f64(v159, v127);
+        let v161 = s.f64_to_i32(v160);
+        let v162 = s.add(v157, v161);
+        let v163 = s.add(v153, v162);
+        let v164 = s.add(v144, v163);
+        let v165 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v166 = s.f32_to_f64(v165);
+        let v167 = s.mul_f64(v166, v127);
+        let v168 = s.f64_to_i32(v167);
+        let v169 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v170 = s.f32_to_f64(v169);
+        let v171 = s.mul_f64(v170, v127);
+        let v172 = s.f64_to_i32(v171);
+        let v173 = s.add(v168, v172);
+        let v174 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v175 = s.f32_to_f64(v174);
+        let v176 = s.mul_f64(v175, v127);
+        let v177 = s.f64_to_i32(v176);
+        let v178 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v179 = s.f32_to_f64(v178);
+        let v180 = s.mul_f64(v179, v127);
+        let v181 = s.f64_to_i32(v180);
+        let v182 = s.add(v177, v181);
+        let v183 = s.add(v173, v182);
+        let v184 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v185 = s.f32_to_f64(v184);
+        let v186 = s.mul_f64(v185, v127);
+        let v187 = s.f64_to_i32(v186);
+        let v188 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v189 = s.f32_to_f64(v188);
+        let v190 = s.mul_f64(v189, v127);
+        let v191 = s.f64_to_i32(v190);
+        let v192 = s.add(v187, v191);
+        let v193 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v194 = s.f32_to_f64(v193);
+        let v195 = s.mul_f64(v194, v127);
+        let v196 = s.f64_to_i32(v195);
+        let v197 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v198 = s.f32_to_f64(v197);
+        let v199 = s.mul_f64(v198, v127);
+        let v200 = s.f64_to_i32(v199);
+        let v201 = s.add(v196, v200);
+        let v202 = s.add(v192, v201);
+        let v203 = s.add(v183, v202);
+        let v204 = s.add(v164, v203);
+        let v205 = s.f32_to_f64(v116);
+        let v206 = s.mul_f64(v205, v127);
+        let v207 = s.f64_to_i32(v206);
+        let v208 = s.add(v204, v207);
+        let v209 = s.i32_to_f64(v208);
+        let v210 = s.add(s.splat(1023), v124);
+        let v211 = s.shift_left(v210, s.splat(20));
+        let v212 = s.f64_from_high(v211);
+        let v213 = s.mul_f64(v209, v212);
+        let v214 = s.and_f64(v213, s.splat_f64(0xffffffffe0000000));
+        let v215 = s.f64_to_f32(v214);
+        let v216 = s.add_f32(v215, c);
+        let v217 = s.and(v216, s.splat(0x7fffffff));
+        let v218 = s.greater(v217, s.splat(0x7f7fffff));
+        (v216, v218)
+    }
+}
+
+/// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
+/// from zero, and adds the accumulator last.
+pub struct Fp8ThroughF1627fca643;
+
+impl Program for Fp8ThroughF1627fca643 {
+    const BLOCK: usize = 32;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [4, 5], [8, 9], [12, 13], [16, 17], [20, 21], [24, 25], [28, 29], [2, 3], [6, 7], [10, 11], [14, 15], [18, 19], [22, 23], [26, 27], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -2716,584 +3099,12 @@ impl Program for Fp8ThroughF16400c4793 {
 
 /// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
 /// from zero, and adds the accumulator last.
-pub struct Fp8ThroughF16840a7a81;
-impl Program for Fp8ThroughF16840a7a81 {
+pub struct Fp8ThroughF168f4455f4;
+
+impl Program for Fp8ThroughF168f4455f4 {
     const BLOCK: usize = 32;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [4, 5],
-        [8, 9],
-        [12, 13],
-        [16, 17],
-        [20, 21],
-        [24, 25],
-        [28, 29],
-        [2, 3],
-        [6, 7],
-        [10, 11],
-        [14, 15],
-        [18, 19],
-        [22, 23],
-        [26, 27],
-        [30, 31],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v1 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
-        let v2 = s.max_pairs(v1, x.exponents(s, 10));
-        let v3 = s.max_pairs(v2, x.exponents(s, 11));
-        let v4 = s.max_pairs(v3, x.exponents(s, 12));
-        let v5 = s.max_pairs(v4, x.exponents(s, 13));
-        let v6 = s.max_pairs(v5, x.exponents(s, 14));
-        let v7 = s.max_pairs(v6, x.exponents(s, 15));
-        let v8 = s.shift_left(v7, s.splat(16));
-        let v9 = s.max_pairs(v7, v8);
-        let v10 = s.shift_signed(v9, s.splat(16));
-        let v11 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v12 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v13 = s.max_pairs(v12, x.exponents(s, 2));
-        let v14 = s.max_pairs(v13, x.exponents(s, 3));
-        let v15 = s.max_pairs(v14, x.exponents(s, 4));
-        let v16 = s.max_pairs(v15, x.exponents(s, 5));
-        let v17 = s.max_pairs(v16, x.exponents(s, 6));
-        let v18 = s.max_pairs(v17, x.exponents(s, 7));
-        let v19 = s.shift_left(v18, s.splat(16));
-        let v20 = s.max_pairs(v18, v19);
-        let v21 = s.shift_signed(v20, s.splat(16));
-        let v22 = s.add(v21, s.splat(-25));
-        let v23 = s.max(v22, s.splat(-46));
-        let v24 = s.sub(s.splat(127), v23);
-        let v25 = s.shift_left(v24, s.splat(23));
-        let v26 = s.mul_f32(v11, v25);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v29 = s.mul_f32(v28, v25);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v33 = s.mul_f32(v32, v25);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v36 = s.mul_f32(v35, v25);
-        let v37 = s.f32_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.add(v31, v38);
-        let v40 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v41 = s.mul_f32(v40, v25);
-        let v42 = s.f32_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v44 = s.mul_f32(v43, v25);
-        let v45 = s.f32_to_i32(v44);
-        let v46 = s.add(v42, v45);
-        let v47 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v48 = s.mul_f32(v47, v25);
-        let v49 = s.f32_to_i32(v48);
-        let v50 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v51 = s.mul_f32(v50, v25);
-        let v52 = s.f32_to_i32(v51);
-        let v53 = s.add(v49, v52);
-        let v54 = s.add(v46, v53);
-        let v55 = s.add(v39, v54);
-        let v56 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v57 = s.mul_f32(v56, v25);
-        let v58 = s.f32_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v60 = s.mul_f32(v59, v25);
-        let v61 = s.f32_to_i32(v60);
-        let v62 = s.add(v58, v61);
-        let v63 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v64 = s.mul_f32(v63, v25);
-        let v65 = s.f32_to_i32(v64);
-        let v66 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v67 = s.mul_f32(v66, v25);
-        let v68 = s.f32_to_i32(v67);
-        let v69 = s.add(v65, v68);
-        let v70 = s.add(v62, v69);
-        let v71 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v72 = s.mul_f32(v71, v25);
-        let v73 = s.f32_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v75 = s.mul_f32(v74, v25);
-        let v76 = s.f32_to_i32(v75);
-        let v77 = s.add(v73, v76);
-        let v78 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v79 = s.mul_f32(v78, v25);
-        let v80 = s.f32_to_i32(v79);
-        let v81 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v82 = s.mul_f32(v81, v25);
-        let v83 = s.f32_to_i32(v82);
-        let v84 = s.add(v80, v83);
-        let v85 = s.add(v77, v84);
-        let v86 = s.add(v70, v85);
-        let v87 = s.add(v55, v86);
-        let v88 = s.mul_f32(s.splat(0), v25);
-        let v89 = s.f32_to_i32(v88);
-        let v90 = s.add(v87, v89);
-        let v91 = s.i32_to_f64(v90);
-        let v92 = s.add(s.splat(1023), v23);
-        let v93 = s.shift_left(v92, s.splat(20));
-        let v94 = s.f64_from_high(v93);
-        let v95 = s.mul_f64(v91, v94);
-        let v96 = s.f64_to_high(v95);
-        let v97 = s.and(v96, s.splat(0x7fffffff));
-        let v98 = s.shift_right(v97, s.splat(20));
-        let v99 = s.add(v98, s.splat(-1023));
-        let v100 = s.add(v99, s.splat(-10));
-        let v101 = s.max(v100, s.splat(-24));
-        let v102 = s.sub(v101, v23);
-        let v103 = s.sub(s.splat(1023), v102);
-        let v104 = s.shift_left(v103, s.splat(20));
-        let v105 = s.f64_from_high(v104);
-        let v106 = s.mul_f64(v91, v105);
-        let v107 = s.round_f64(v106, Rounding::Near);
-        let v108 = s.add(s.splat(1023), v101);
-        let v109 = s.shift_left(v108, s.splat(20));
-        let v110 = s.f64_from_high(v109);
-        let v111 = s.mul_f64(v107, v110);
-        let v112 = s.f64_to_f32(v111);
-        let v113 = s.and(v112, s.splat(0x7fffffff));
-        let v114 = s.equal(v113, s.splat(0));
-        let v115 = s.and_not(v114, v112);
-        let v116 = s.and(v115, s.splat(0x7fffffff));
-        let v117 = s.equal(v116, s.splat(0));
-        let v118 = s.shift_right(v116, s.splat(23));
-        let v119 = s.add(v118, s.splat(-127));
-        let v120 = s.max(v119, s.splat(-14));
-        let v121 = s.select(v117, s.splat(-16000), v120);
-        let v122 = s.max(v10, v121);
-        let v123 = s.add(v122, s.splat(-25));
-        let v124 = s.max(v123, s.splat(-46));
-        let v125 = s.sub(s.splat(127), v124);
-        let v126 = s.shift_left(v125, s.splat(23));
-        let v127 = s.mul_f32(v0, v126);
-        let v128 = s.f32_to_i32(v127);
-        let v129 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v130 = s.mul_f32(v129, v126);
-        let v131 = s.f32_to_i32(v130);
-        let v132 = s.add(v128, v131);
-        let v133 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v134 = s.mul_f32(v133, v126);
-        let v135 = s.f32_to_i32(v134);
-        let v136 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v137 = s.mul_f32(v136, v126);
-        let v138 = s.f32_to_i32(v137);
-        let v139 = s.add(v135, v138);
-        let v140 = s.add(v132, v139);
-        let v141 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v142 = s.mul_f32(v141, v126);
-        let v143 = s.f32_to_i32(v142);
-        let v144 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v145 = s.mul_f32(v144, v126);
-        let v146 = s.f32_to_i32(v145);
-        let v147 = s.add(v143, v146);
-        let v148 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v149 = s.mul_f32(v148, v126);
-        let v150 = s.f32_to_i32(v149);
-        let v151 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v152 = s.mul_f32(v151, v126);
-        let v153 = s.f32_to_i32(v152);
-        let v154 = s.add(v150, v153);
-        let v155 = s.add(v147, v154);
-        let v156 = s.add(v140, v155);
-        let v157 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v158 = s.mul_f32(v157, v126);
-        let v159 = s.f32_to_i32(v158);
-        let v160 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v161 = s.mul_f32(v160, v126);
-        let v162 = s.f32_to_i32(v161);
-        let v163 = s.add(v159, v162);
-        let v164 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v165 = s.mul_f32(v164, v126);
-        let v166 = s.f32_to_i32(v165);
-        let v167 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v168 = s.mul_f32(v167, v126);
-        let v169 = s.f32_to_i32(v168);
-        let v170 = s.add(v166, v169);
-        let v171 = s.add(v163, v170);
-        let v172 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v173 = s.mul_f32(v172, v126);
-        let v174 = s.f32_to_i32(v173);
-        let v175 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v176 = s.mul_f32(v175, v126);
-        let v177 = s.f32_to_i32(v176);
-        let v178 = s.add(v174, v177);
-        let v179 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v180 = s.mul_f32(v179, v126);
-        let v181 = s.f32_to_i32(v180);
-        let v182 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v183 = s.mul_f32(v182, v126);
-        let v184 = s.f32_to_i32(v183);
-        let v185 = s.add(v181, v184);
-        let v186 = s.add(v178, v185);
-        let v187 = s.add(v171, v186);
-        let v188 = s.add(v156, v187);
-        let v189 = s.mul_f32(v115, v126);
-        let v190 = s.f32_to_i32(v189);
-        let v191 = s.add(v188, v190);
-        let v192 = s.i32_to_f64(v191);
-        let v193 = s.add(s.splat(1023), v124);
-        let v194 = s.shift_left(v193, s.splat(20));
-        let v195 = s.f64_from_high(v194);
-        let v196 = s.mul_f64(v192, v195);
-        let v197 = s.f64_to_high(v196);
-        let v198 = s.and(v197, s.splat(0x7fffffff));
-        let v199 = s.shift_right(v198, s.splat(20));
-        let v200 = s.add(v199, s.splat(-1023));
-        let v201 = s.add(v200, s.splat(-10));
-        let v202 = s.max(v201, s.splat(-24));
-        let v203 = s.sub(v202, v124);
-        let v204 = s.sub(s.splat(1023), v203);
-        let v205 = s.shift_left(v204, s.splat(20));
-        let v206 = s.f64_from_high(v205);
-        let v207 = s.mul_f64(v192, v206);
-        let v208 = s.round_f64(v207, Rounding::Near);
-        let v209 = s.add(s.splat(1023), v202);
-        let v210 = s.shift_left(v209, s.splat(20));
-        let v211 = s.f64_from_high(v210);
-        let v212 = s.mul_f64(v208, v211);
-        let v213 = s.f64_to_f32(v212);
-        let v214 = s.and(v213, s.splat(0x7fffffff));
-        let v215 = s.equal(v214, s.splat(0));
-        let v216 = s.and_not(v215, v213);
-        let v217 = s.f32_to_f64(v216);
-        let v218 = s.f32_to_f64(c);
-        let v219 = s.add_f64(v217, v218);
-        let v220 = s.f64_to_high(v219);
-        let v221 = s.and(v220, s.splat(0x7fffffff));
-        let v222 = s.shift_right(v221, s.splat(20));
-        let v223 = s.add(v222, s.splat(-1023));
-        let v224 = s.add(v223, s.splat(-10));
-        let v225 = s.max(v224, s.splat(-24));
-        let v226 = s.sub(s.splat(1023), v225);
-        let v227 = s.shift_left(v226, s.splat(20));
-        let v228 = s.f64_from_high(v227);
-        let v229 = s.mul_f64(v219, v228);
-        let v230 = s.round_f64(v229, Rounding::Near);
-        let v231 = s.add(s.splat(1023), v225);
-        let v232 = s.shift_left(v231, s.splat(20));
-        let v233 = s.f64_from_high(v232);
-        let v234 = s.mul_f64(v230, v233);
-        let v235 = s.f64_to_f32(v234);
-        let v236 = s.greater(v113, s.splat(0x477fe000));
-        let v237 = s.greater(v214, s.splat(0x477fe000));
-        let v238 = s.or(v236, v237);
-        let v239 = s.and(v235, s.splat(0x7fffffff));
-        let v240 = s.greater(v239, s.splat(0x477fe000));
-        let v241 = s.or(v238, v240);
-        (v235, v241)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
-        let v3 = s.max_pairs(v2, x.exponents(s, 10));
-        let v4 = s.max_pairs(v3, x.exponents(s, 11));
-        let v5 = s.max_pairs(v4, x.exponents(s, 12));
-        let v6 = s.max_pairs(v5, x.exponents(s, 13));
-        let v7 = s.max_pairs(v6, x.exponents(s, 14));
-        let v8 = s.max_pairs(v7, x.exponents(s, 15));
-        let v9 = s.shift_left(v8, s.splat(16));
-        let v10 = s.max_pairs(v8, v9);
-        let v11 = s.shift_signed(v10, s.splat(16));
-        let v12 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v13 = s.f32_to_f64(v12);
-        let v14 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v15 = s.max_pairs(v14, x.exponents(s, 2));
-        let v16 = s.max_pairs(v15, x.exponents(s, 3));
-        let v17 = s.max_pairs(v16, x.exponents(s, 4));
-        let v18 = s.max_pairs(v17, x.exponents(s, 5));
-        let v19 = s.max_pairs(v18, x.exponents(s, 6));
-        let v20 = s.max_pairs(v19, x.exponents(s, 7));
-        let v21 = s.shift_left(v20, s.splat(16));
-        let v22 = s.max_pairs(v20, v21);
-        let v23 = s.shift_signed(v22, s.splat(16));
-        let v24 = s.add(v23, s.splat(-25));
-        let v25 = s.max(v24, s.splat(-46));
-        let v26 = s.sub(s.splat(1023), v25);
-        let v27 = s.shift_left(v26, s.splat(20));
-        let v28 = s.f64_from_high(v27);
-        let v29 = s.mul_f64(v13, v28);
-        let v30 = s.f64_to_i32(v29);
-        let v31 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v32 = s.f32_to_f64(v31);
-        let v33 = s.mul_f64(v32, v28);
-        let v34 = s.f64_to_i32(v33);
-        let v35 = s.add(v30, v34);
-        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v37 = s.f32_to_f64(v36);
-        let v38 = s.mul_f64(v37, v28);
-        let v39 = s.f64_to_i32(v38);
-        let v40 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v41 = s.f32_to_f64(v40);
-        let v42 = s.mul_f64(v41, v28);
-        let v43 = s.f64_to_i32(v42);
-        let v44 = s.add(v39, v43);
-        let v45 = s.add(v35, v44);
-        let v46 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v47 = s.f32_to_f64(v46);
-        let v48 = s.mul_f64(v47, v28);
-        let v49 = s.f64_to_i32(v48);
-        let v50 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.mul_f64(v51, v28);
-        let v53 = s.f64_to_i32(v52);
-        let v54 = s.add(v49, v53);
-        let v55 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v56 = s.f32_to_f64(v55);
-        let v57 = s.mul_f64(v56, v28);
-        let v58 = s.f64_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v60 = s.f32_to_f64(v59);
-        let v61 = s.mul_f64(v60, v28);
-        let v62 = s.f64_to_i32(v61);
-        let v63 = s.add(v58, v62);
-        let v64 = s.add(v54, v63);
-        let v65 = s.add(v45, v64);
-        let v66 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v67 = s.f32_to_f64(v66);
-        let v68 = s.mul_f64(v67, v28);
-        let v69 = s.f64_to_i32(v68);
-        let v70 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v71 = s.f32_to_f64(v70);
-        let v72 = s.mul_f64(v71, v28);
-        let v73 = s.f64_to_i32(v72);
-        let v74 = s.add(v69, v73);
-        let v75 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v76 = s.f32_to_f64(v75);
-        let v77 = s.mul_f64(v76, v28);
-        let v78 = s.f64_to_i32(v77);
-        let v79 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v80 = s.f32_to_f64(v79);
-        let v81 = s.mul_f64(v80, v28);
-        let v82 = s.f64_to_i32(v81);
-        let v83 = s.add(v78, v82);
-        let v84 = s.add(v74, v83);
-        let v85 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v86 = s.f32_to_f64(v85);
-        let v87 = s.mul_f64(v86, v28);
-        let v88 = s.f64_to_i32(v87);
-        let v89 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v90 = s.f32_to_f64(v89);
-        let v91 = s.mul_f64(v90, v28);
-        let v92 = s.f64_to_i32(v91);
-        let v93 = s.add(v88, v92);
-        let v94 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v95 = s.f32_to_f64(v94);
-        let v96 = s.mul_f64(v95, v28);
-        let v97 = s.f64_to_i32(v96);
-        let v98 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v99 = s.f32_to_f64(v98);
-        let v100 = s.mul_f64(v99, v28);
-        let v101 = s.f64_to_i32(v100);
-        let v102 = s.add(v97, v101);
-        let v103 = s.add(v93, v102);
-        let v104 = s.add(v84, v103);
-        let v105 = s.add(v65, v104);
-        let v106 = s.f32_to_f64(s.splat(0));
-        let v107 = s.mul_f64(v106, v28);
-        let v108 = s.f64_to_i32(v107);
-        let v109 = s.add(v105, v108);
-        let v110 = s.i32_to_f64(v109);
-        let v111 = s.add(s.splat(1023), v25);
-        let v112 = s.shift_left(v111, s.splat(20));
-        let v113 = s.f64_from_high(v112);
-        let v114 = s.mul_f64(v110, v113);
-        let v115 = s.f64_to_high(v114);
-        let v116 = s.and(v115, s.splat(0x7fffffff));
-        let v117 = s.shift_right(v116, s.splat(20));
-        let v118 = s.add(v117, s.splat(-1023));
-        let v119 = s.add(v118, s.splat(-10));
-        let v120 = s.max(v119, s.splat(-24));
-        let v121 = s.sub(v120, v25);
-        let v122 = s.sub(s.splat(1023), v121);
-        let v123 = s.shift_left(v122, s.splat(20));
-        let v124 = s.f64_from_high(v123);
-        let v125 = s.mul_f64(v110, v124);
-        let v126 = s.round_f64(v125, Rounding::Near);
-        let v127 = s.add(s.splat(1023), v120);
-        let v128 = s.shift_left(v127, s.splat(20));
-        let v129 = s.f64_from_high(v128);
-        let v130 = s.mul_f64(v126, v129);
-        let v131 = s.f64_to_f32(v130);
-        let v132 = s.and(v131, s.splat(0x7fffffff));
-        let v133 = s.equal(v132, s.splat(0));
-        let v134 = s.and_not(v133, v131);
-        let v135 = s.and(v134, s.splat(0x7fffffff));
-        let v136 = s.equal(v135, s.splat(0));
-        let v137 = s.shift_right(v135, s.splat(23));
-        let v138 = s.add(v137, s.splat(-127));
-        let v139 = s.max(v138, s.splat(-14));
-        let v140 = s.select(v136, s.splat(-16000), v139);
-        let v141 = s.max(v11, v140);
-        let v142 = s.add(v141, s.splat(-25));
-        let v143 = s.max(v142, s.splat(-46));
-        let v144 = s.sub(s.splat(1023), v143);
-        let v145 = s.shift_left(v144, s.splat(20));
-        let v146 = s.f64_from_high(v145);
-        let v147 = s.mul_f64(v1, v146);
-        let v148 = s.f64_to_i32(v147);
-        let v149 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v150 = s.f32_to_f64(v149);
-        let v151 = s.mul_f64(v150, v146);
-        let v152 = s.f64_to_i32(v151);
-        let v153 = s.add(v148, v152);
-        let v154 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v155 = s.f32_to_f64(v154);
-        let v156 = s.mul_f64(v155, v146);
-        let v157 = s.f64_to_i32(v156);
-        let v158 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v159 = s.f32_to_f64(v158);
-        let v160 = s.mul_f64(v159, v146);
-        let v161 = s.f64_to_i32(v160);
-        let v162 = s.add(v157, v161);
-        let v163 = s.add(v153, v162);
-        let v164 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v165 = s.f32_to_f64(v164);
-        let v166 = s.mul_f64(v165, v146);
-        let v167 = s.f64_to_i32(v166);
-        let v168 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v169 = s.f32_to_f64(v168);
-        let v170 = s.mul_f64(v169, v146);
-        let v171 = s.f64_to_i32(v170);
-        let v172 = s.add(v167, v171);
-        let v173 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v174 = s.f32_to_f64(v173);
-        let v175 = s.mul_f64(v174, v146);
-        let v176 = s.f64_to_i32(v175);
-        let v177 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v178 = s.f32_to_f64(v177);
-        let v179 = s.mul_f64(v178, v146);
-        let v180 = s.f64_to_i32(v179);
-        let v181 = s.add(v176, v180);
-        let v182 = s.add(v172, v181);
-        let v183 = s.add(v163, v182);
-        let v184 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v185 = s.f32_to_f64(v184);
-        let v186 = s.mul_f64(v185, v146);
-        let v187 = s.f64_to_i32(v186);
-        let v188 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v189 = s.f32_to_f64(v188);
-        let v190 = s.mul_f64(v189, v146);
-        let v191 = s.f64_to_i32(v190);
-        let v192 = s.add(v187, v191);
-        let v193 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v194 = s.f32_to_f64(v193);
-        let v195 = s.mul_f64(v194, v146);
-        let v196 = s.f64_to_i32(v195);
-        let v197 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v198 = s.f32_to_f64(v197);
-        let v199 = s.mul_f64(v198, v146);
-        let v200 = s.f64_to_i32(v199);
-        let v201 = s.add(v196, v200);
-        let v202 = s.add(v192, v201);
-        let v203 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v204 = s.f32_to_f64(v203);
-        let v205 = s.mul_f64(v204, v146);
-        let v206 = s.f64_to_i32(v205);
-        let v207 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v208 = s.f32_to_f64(v207);
-        let v209 = s.mul_f64(v208, v146);
-        let v210 = s.f64_to_i32(v209);
-        let v211 = s.add(v206, v210);
-        let v212 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v213 = s.f32_to_f64(v212);
-        let v214 = s.mul_f64(v213, v146);
-        let v215 = s.f64_to_i32(v214);
-        let v216 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v217 = s.f32_to_f64(v216);
-        let v218 = s.mul_f64(v217, v146);
-        let v219 = s.f64_to_i32(v218);
-        let v220 = s.add(v215, v219);
-        let v221 = s.add(v211, v220);
-        let v222 = s.add(v202, v221);
-        let v223 = s.add(v183, v222);
-        let v224 = s.f32_to_f64(v134);
-        let v225 = s.mul_f64(v224, v146);
-        let v226 = s.f64_to_i32(v225);
-        let v227 = s.add(v223, v226);
-        let v228 = s.i32_to_f64(v227);
-        let v229 = s.add(s.splat(1023), v143);
-        let v230 = s.shift_left(v229, s.splat(20));
-        let v231 = s.f64_from_high(v230);
-        let v232 = s.mul_f64(v228, v231);
-        let v233 = s.f64_to_high(v232);
-        let v234 = s.and(v233, s.splat(0x7fffffff));
-        let v235 = s.shift_right(v234, s.splat(20));
-        let v236 = s.add(v235, s.splat(-1023));
-        let v237 = s.add(v236, s.splat(-10));
-        let v238 = s.max(v237, s.splat(-24));
-        let v239 = s.sub(v238, v143);
-        let v240 = s.sub(s.splat(1023), v239);
-        let v241 = s.shift_left(v240, s.splat(20));
-        let v242 = s.f64_from_high(v241);
-        let v243 = s.mul_f64(v228, v242);
-        let v244 = s.round_f64(v243, Rounding::Near);
-        let v245 = s.add(s.splat(1023), v238);
-        let v246 = s.shift_left(v245, s.splat(20));
-        let v247 = s.f64_from_high(v246);
-        let v248 = s.mul_f64(v244, v247);
-        let v249 = s.f64_to_f32(v248);
-        let v250 = s.and(v249, s.splat(0x7fffffff));
-        let v251 = s.equal(v250, s.splat(0));
-        let v252 = s.and_not(v251, v249);
-        let v253 = s.f32_to_f64(v252);
-        let v254 = s.f32_to_f64(c);
-        let v255 = s.add_f64(v253, v254);
-        let v256 = s.f64_to_high(v255);
-        let v257 = s.and(v256, s.splat(0x7fffffff));
-        let v258 = s.shift_right(v257, s.splat(20));
-        let v259 = s.add(v258, s.splat(-1023));
-        let v260 = s.add(v259, s.splat(-10));
-        let v261 = s.max(v260, s.splat(-24));
-        let v262 = s.sub(s.splat(1023), v261);
-        let v263 = s.shift_left(v262, s.splat(20));
-        let v264 = s.f64_from_high(v263);
-        let v265 = s.mul_f64(v255, v264);
-        let v266 = s.round_f64(v265, Rounding::Near);
-        let v267 = s.add(s.splat(1023), v261);
-        let v268 = s.shift_left(v267, s.splat(20));
-        let v269 = s.f64_from_high(v268);
-        let v270 = s.mul_f64(v266, v269);
-        let v271 = s.f64_to_f32(v270);
-        let v272 = s.greater(v132, s.splat(0x477fe000));
-        let v273 = s.greater(v250, s.splat(0x477fe000));
-        let v274 = s.or(v272, v273);
-        let v275 = s.and(v271, s.splat(0x7fffffff));
-        let v276 = s.greater(v275, s.splat(0x477fe000));
-        let v277 = s.or(v274, v276);
-        (v271, v277)
-    }
-}
-
-/// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
-/// from zero, and adds the accumulator last.
-pub struct Fp8ThroughF16929ee8da;
-impl Program for Fp8ThroughF16929ee8da {
-    const BLOCK: usize = 32;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [4, 5],
-        [8, 9],
-        [12, 13],
-        [16, 17],
-        [20, 21],
-        [24, 25],
-        [28, 29],
-        [2, 3],
-        [6, 7],
-        [10, 11],
-        [14, 15],
-        [18, 19],
-        [22, 23],
-        [26, 27],
-        [30, 31],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [4, 5], [8, 9], [12, 13], [16, 17], [20, 21], [24, 25], [28, 29], [2, 3], [6, 7], [10, 11], [14, 15], [18, 19], [22, 23], [26, 27], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -3841,28 +3652,992 @@ impl Program for Fp8ThroughF16929ee8da {
 
 /// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
 /// from zero, and adds the accumulator last.
-pub struct Fp8ThroughF16b60813d8;
-impl Program for Fp8ThroughF16b60813d8 {
+pub struct Fp8ThroughF169269676f;
+
+impl Program for Fp8ThroughF169269676f {
     const BLOCK: usize = 32;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [4, 5],
-        [8, 9],
-        [12, 13],
-        [16, 17],
-        [20, 21],
-        [24, 25],
-        [28, 29],
-        [2, 3],
-        [6, 7],
-        [10, 11],
-        [14, 15],
-        [18, 19],
-        [22, 23],
-        [26, 27],
-        [30, 31],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [4, 5], [8, 9], [12, 13], [16, 17], [20, 21], [24, 25], [28, 29], [2, 3], [6, 7], [10, 11], [14, 15], [18, 19], [22, 23], [26, 27], [30, 31]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v1 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
+        let v2 = s.max_pairs(v1, x.exponents(s, 10));
+        let v3 = s.max_pairs(v2, x.exponents(s, 11));
+        let v4 = s.max_pairs(v3, x.exponents(s, 12));
+        let v5 = s.max_pairs(v4, x.exponents(s, 13));
+        let v6 = s.max_pairs(v5, x.exponents(s, 14));
+        let v7 = s.max_pairs(v6, x.exponents(s, 15));
+        let v8 = s.shift_left(v7, s.splat(16));
+        let v9 = s.max_pairs(v7, v8);
+        let v10 = s.shift_signed(v9, s.splat(16));
+        let v11 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v12 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v13 = s.max_pairs(v12, x.exponents(s, 2));
+        let v14 = s.max_pairs(v13, x.exponents(s, 3));
+        let v15 = s.max_pairs(v14, x.exponents(s, 4));
+        let v16 = s.max_pairs(v15, x.exponents(s, 5));
+        let v17 = s.max_pairs(v16, x.exponents(s, 6));
+        let v18 = s.max_pairs(v17, x.exponents(s, 7));
+        let v19 = s.shift_left(v18, s.splat(16));
+        let v20 = s.max_pairs(v18, v19);
+        let v21 = s.shift_signed(v20, s.splat(16));
+        let v22 = s.add(v21, s.splat(-25));
+        let v23 = s.max(v22, s.splat(-46));
+        let v24 = s.sub(s.splat(127), v23);
+        let v25 = s.shift_left(v24, s.splat(23));
+        let v26 = s.mul_f32(v11, v25);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v29 = s.mul_f32(v28, v25);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v33 = s.mul_f32(v32, v25);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v36 = s.mul_f32(v35, v25);
+        let v37 = s.f32_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.add(v31, v38);
+        let v40 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v41 = s.mul_f32(v40, v25);
+        let v42 = s.f32_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v44 = s.mul_f32(v43, v25);
+        let v45 = s.f32_to_i32(v44);
+        let v46 = s.add(v42, v45);
+        let v47 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v48 = s.mul_f32(v47, v25);
+        let v49 = s.f32_to_i32(v48);
+        let v50 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v51 = s.mul_f32(v50, v25);
+        let v52 = s.f32_to_i32(v51);
+        let v53 = s.add(v49, v52);
+        let v54 = s.add(v46, v53);
+        let v55 = s.add(v39, v54);
+        let v56 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v57 = s.mul_f32(v56, v25);
+        let v58 = s.f32_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v60 = s.mul_f32(v59, v25);
+        let v61 = s.f32_to_i32(v60);
+        let v62 = s.add(v58, v61);
+        let v63 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v64 = s.mul_f32(v63, v25);
+        let v65 = s.f32_to_i32(v64);
+        let v66 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v67 = s.mul_f32(v66, v25);
+        let v68 = s.f32_to_i32(v67);
+        let v69 = s.add(v65, v68);
+        let v70 = s.add(v62, v69);
+        let v71 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v72 = s.mul_f32(v71, v25);
+        let v73 = s.f32_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v75 = s.mul_f32(v74, v25);
+        let v76 = s.f32_to_i32(v75);
+        let v77 = s.add(v73, v76);
+        let v78 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v79 = s.mul_f32(v78, v25);
+        let v80 = s.f32_to_i32(v79);
+        let v81 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v82 = s.mul_f32(v81, v25);
+        let v83 = s.f32_to_i32(v82);
+        let v84 = s.add(v80, v83);
+        let v85 = s.add(v77, v84);
+        let v86 = s.add(v70, v85);
+        let v87 = s.add(v55, v86);
+        let v88 = s.mul_f32(s.splat(0), v25);
+        let v89 = s.f32_to_i32(v88);
+        let v90 = s.add(v87, v89);
+        let v91 = s.i32_to_f64(v90);
+        let v92 = s.add(s.splat(1023), v23);
+        let v93 = s.shift_left(v92, s.splat(20));
+        let v94 = s.f64_from_high(v93);
+        let v95 = s.mul_f64(v91, v94);
+        let v96 = s.f64_to_high(v95);
+        let v97 = s.and(v96, s.splat(0x7fffffff));
+        let v98 = s.shift_right(v97, s.splat(20));
+        let v99 = s.add(v98, s.splat(-1023));
+        let v100 = s.add(v99, s.splat(-10));
+        let v101 = s.max(v100, s.splat(-24));
+        let v102 = s.sub(v101, v23);
+        let v103 = s.sub(s.splat(1023), v102);
+        let v104 = s.shift_left(v103, s.splat(20));
+        let v105 = s.f64_from_high(v104);
+        let v106 = s.mul_f64(v91, v105);
+        let v107 = s.round_f64(v106, Rounding::Near);
+        let v108 = s.add(s.splat(1023), v101);
+        let v109 = s.shift_left(v108, s.splat(20));
+        let v110 = s.f64_from_high(v109);
+        let v111 = s.mul_f64(v107, v110);
+        let v112 = s.f64_to_f32(v111);
+        let v113 = s.and(v112, s.splat(0x7fffffff));
+        let v114 = s.equal(v113, s.splat(0));
+        let v115 = s.and_not(v114, v112);
+        let v116 = s.and(v115, s.splat(0x7fffffff));
+        let v117 = s.equal(v116, s.splat(0));
+        let v118 = s.shift_right(v116, s.splat(23));
+        let v119 = s.add(v118, s.splat(-127));
+        let v120 = s.max(v119, s.splat(-14));
+        let v121 = s.select(v117, s.splat(-16000), v120);
+        let v122 = s.max(v10, v121);
+        let v123 = s.add(v122, s.splat(-25));
+        let v124 = s.max(v123, s.splat(-46));
+        let v125 = s.sub(s.splat(127), v124);
+        let v126 = s.shift_left(v125, s.splat(23));
+        let v127 = s.mul_f32(v0, v126);
+        let v128 = s.f32_to_i32(v127);
+        let v129 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v130 = s.mul_f32(v129, v126);
+        let v131 = s.f32_to_i32(v130);
+        let v132 = s.add(v128, v131);
+        let v133 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v134 = s.mul_f32(v133, v126);
+        let v135 = s.f32_to_i32(v134);
+        let v136 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v137 = s.mul_f32(v136, v126);
+        let v138 = s.f32_to_i32(v137);
+        let v139 = s.add(v135, v138);
+        let v140 = s.add(v132, v139);
+        let v141 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v142 = s.mul_f32(v141, v126);
+        let v143 = s.f32_to_i32(v142);
+        let v144 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v145 = s.mul_f32(v144, v126);
+        let v146 = s.f32_to_i32(v145);
+        let v147 = s.add(v143, v146);
+        let v148 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v149 = s.mul_f32(v148, v126);
+        let v150 = s.f32_to_i32(v149);
+        let v151 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v152 = s.mul_f32(v151, v126);
+        let v153 = s.f32_to_i32(v152);
+        let v154 = s.add(v150, v153);
+        let v155 = s.add(v147, v154);
+        let v156 = s.add(v140, v155);
+        let v157 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v158 = s.mul_f32(v157, v126);
+        let v159 = s.f32_to_i32(v158);
+        let v160 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v161 = s.mul_f32(v160, v126);
+        let v162 = s.f32_to_i32(v161);
+        let v163 = s.add(v159, v162);
+        let v164 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v165 = s.mul_f32(v164, v126);
+        let v166 = s.f32_to_i32(v165);
+        let v167 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v168 = s.mul_f32(v167, v126);
+        let v169 = s.f32_to_i32(v168);
+        let v170 = s.add(v166, v169);
+        let v171 = s.add(v163, v170);
+        let v172 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v173 = s.mul_f32(v172, v126);
+        let v174 = s.f32_to_i32(v173);
+        let v175 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v176 = s.mul_f32(v175, v126);
+        let v177 = s.f32_to_i32(v176);
+        let v178 = s.add(v174, v177);
+        let v179 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v180 = s.mul_f32(v179, v126);
+        let v181 = s.f32_to_i32(v180);
+        let v182 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v183 = s.mul_f32(v182, v126);
+        let v184 = s.f32_to_i32(v183);
+        let v185 = s.add(v181, v184);
+        let v186 = s.add(v178, v185);
+        let v187 = s.add(v171, v186);
+        let v188 = s.add(v156, v187);
+        let v189 = s.mul_f32(v115, v126);
+        let v190 = s.f32_to_i32(v189);
+        let v191 = s.add(v188, v190);
+        let v192 = s.i32_to_f64(v191);
+        let v193 = s.add(s.splat(1023), v124);
+        let v194 = s.shift_left(v193, s.splat(20));
+        let v195 = s.f64_from_high(v194);
+        let v196 = s.mul_f64(v192, v195);
+        let v197 = s.f64_to_high(v196);
+        let v198 = s.and(v197, s.splat(0x7fffffff));
+        let v199 = s.shift_right(v198, s.splat(20));
+        let v200 = s.add(v199, s.splat(-1023));
+        let v201 = s.add(v200, s.splat(-10));
+        let v202 = s.max(v201, s.splat(-24));
+        let v203 = s.sub(v202, v124);
+        let v204 = s.sub(s.splat(1023), v203);
+        let v205 = s.shift_left(v204, s.splat(20));
+        let v206 = s.f64_from_high(v205);
+        let v207 = s.mul_f64(v192, v206);
+        let v208 = s.round_f64(v207, Rounding::Near);
+        let v209 = s.add(s.splat(1023), v202);
+        let v210 = s.shift_left(v209, s.splat(20));
+        let v211 = s.f64_from_high(v210);
+        let v212 = s.mul_f64(v208, v211);
+        let v213 = s.f64_to_f32(v212);
+        let v214 = s.and(v213, s.splat(0x7fffffff));
+        let v215 = s.equal(v214, s.splat(0));
+        let v216 = s.and_not(v215, v213);
+        let v217 = s.f32_to_f64(v216);
+        let v218 = s.f32_to_f64(c);
+        let v219 = s.add_f64(v217, v218);
+        let v220 = s.f64_to_high(v219);
+        let v221 = s.and(v220, s.splat(0x7fffffff));
+        let v222 = s.shift_right(v221, s.splat(20));
+        let v223 = s.add(v222, s.splat(-1023));
+        let v224 = s.add(v223, s.splat(-10));
+        let v225 = s.max(v224, s.splat(-24));
+        let v226 = s.sub(s.splat(1023), v225);
+        let v227 = s.shift_left(v226, s.splat(20));
+        let v228 = s.f64_from_high(v227);
+        let v229 = s.mul_f64(v219, v228);
+        let v230 = s.round_f64(v229, Rounding::Near);
+        let v231 = s.add(s.splat(1023), v225);
+        let v232 = s.shift_left(v231, s.splat(20));
+        let v233 = s.f64_from_high(v232);
+        let v234 = s.mul_f64(v230, v233);
+        let v235 = s.f64_to_f32(v234);
+        let v236 = s.greater(v113, s.splat(0x477fe000));
+        let v237 = s.greater(v214, s.splat(0x477fe000));
+        let v238 = s.or(v236, v237);
+        let v239 = s.and(v235, s.splat(0x7fffffff));
+        let v240 = s.greater(v239, s.splat(0x477fe000));
+        let v241 = s.or(v238, v240);
+        (v235, v241)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
+        let v3 = s.max_pairs(v2, x.exponents(s, 10));
+        let v4 = s.max_pairs(v3, x.exponents(s, 11));
+        let v5 = s.max_pairs(v4, x.exponents(s, 12));
+        let v6 = s.max_pairs(v5, x.exponents(s, 13));
+        let v7 = s.max_pairs(v6, x.exponents(s, 14));
+        let v8 = s.max_pairs(v7, x.exponents(s, 15));
+        let v9 = s.shift_left(v8, s.splat(16));
+        let v10 = s.max_pairs(v8, v9);
+        let v11 = s.shift_signed(v10, s.splat(16));
+        let v12 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v13 = s.f32_to_f64(v12);
+        let v14 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v15 = s.max_pairs(v14, x.exponents(s, 2));
+        let v16 = s.max_pairs(v15, x.exponents(s, 3));
+        let v17 = s.max_pairs(v16, x.exponents(s, 4));
+        let v18 = s.max_pairs(v17, x.exponents(s, 5));
+        let v19 = s.max_pairs(v18, x.exponents(s, 6));
+        let v20 = s.max_pairs(v19, x.exponents(s, 7));
+        let v21 = s.shift_left(v20, s.splat(16));
+        let v22 = s.max_pairs(v20, v21);
+        let v23 = s.shift_signed(v22, s.splat(16));
+        let v24 = s.add(v23, s.splat(-25));
+        let v25 = s.max(v24, s.splat(-46));
+        let v26 = s.sub(s.splat(1023), v25);
+        let v27 = s.shift_left(v26, s.splat(20));
+        let v28 = s.f64_from_high(v27);
+        let v29 = s.mul_f64(v13, v28);
+        let v30 = s.f64_to_i32(v29);
+        let v31 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v32 = s.f32_to_f64(v31);
+        let v33 = s.mul_f64(v32, v28);
+        let v34 = s.f64_to_i32(v33);
+        let v35 = s.add(v30, v34);
+        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v37 = s.f32_to_f64(v36);
+        let v38 = s.mul_f64(v37, v28);
+        let v39 = s.f64_to_i32(v38);
+        let v40 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v41 = s.f32_to_f64(v40);
+        let v42 = s.mul_f64(v41, v28);
+        let v43 = s.f64_to_i32(v42);
+        let v44 = s.add(v39, v43);
+        let v45 = s.add(v35, v44);
+        let v46 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v47 = s.f32_to_f64(v46);
+        let v48 = s.mul_f64(v47, v28);
+        let v49 = s.f64_to_i32(v48);
+        let v50 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.mul_f64(v51, v28);
+        let v53 = s.f64_to_i32(v52);
+        let v54 = s.add(v49, v53);
+        let v55 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v56 = s.f32_to_f64(v55);
+        let v57 = s.mul_f64(v56, v28);
+        let v58 = s.f64_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v60 = s.f32_to_f64(v59);
+        let v61 = s.mul_f64(v60, v28);
+        let v62 = s.f64_to_i32(v61);
+        let v63 = s.add(v58, v62);
+        let v64 = s.add(v54, v63);
+        let v65 = s.add(v45, v64);
+        let v66 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v67 = s.f32_to_f64(v66);
+        let v68 = s.mul_f64(v67, v28);
+        let v69 = s.f64_to_i32(v68);
+        let v70 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v71 = s.f32_to_f64(v70);
+        let v72 = s.mul_f64(v71, v28);
+        let v73 = s.f64_to_i32(v72);
+        let v74 = s.add(v69, v73);
+        let v75 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v76 = s.f32_to_f64(v75);
+        let v77 = s.mul_f64(v76, v28);
+        let v78 = s.f64_to_i32(v77);
+        let v79 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v80 = s.f32_to_f64(v79);
+        let v81 = s.mul_f64(v80, v28);
+        let v82 = s.f64_to_i32(v81);
+        let v83 = s.add(v78, v82);
+        let v84 = s.add(v74, v83);
+        let v85 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v86 = s.f32_to_f64(v85);
+        let v87 = s.mul_f64(v86, v28);
+        let v88 = s.f64_to_i32(v87);
+        let v89 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v90 = s.f32_to_f64(v89);
+        let v91 = s.mul_f64(v90, v28);
+        let v92 = s.f64_to_i32(v91);
+        let v93 = s.add(v88, v92);
+        let v94 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v95 = s.f32_to_f64(v94);
+        let v96 = s.mul_f64(v95, v28);
+        let v97 = s.f64_to_i32(v96);
+        let v98 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v99 = s.f32_to_f64(v98);
+        let v100 = s.mul_f64(v99, v28);
+        let v101 = s.f64_to_i32(v100);
+        let v102 = s.add(v97, v101);
+        let v103 = s.add(v93, v102);
+        let v104 = s.add(v84, v103);
+        let v105 = s.add(v65, v104);
+        let v106 = s.f32_to_f64(s.splat(0));
+        let v107 = s.mul_f64(v106, v28);
+        let v108 = s.f64_to_i32(v107);
+        let v109 = s.add(v105, v108);
+        let v110 = s.i32_to_f64(v109);
+        let v111 = s.add(s.splat(1023), v25);
+        let v112 = s.shift_left(v111, s.splat(20));
+        let v113 = s.f64_from_high(v112);
+        let v114 = s.mul_f64(v110, v113);
+        let v115 = s.f64_to_high(v114);
+        let v116 = s.and(v115, s.splat(0x7fffffff));
+        let v117 = s.shift_right(v116, s.splat(20));
+        let v118 = s.add(v117, s.splat(-1023));
+        let v119 = s.add(v118, s.splat(-10));
+        let v120 = s.max(v119, s.splat(-24));
+        let v121 = s.sub(v120, v25);
+        let v122 = s.sub(s.splat(1023), v121);
+        let v123 = s.shift_left(v122, s.splat(20));
+        let v124 = s.f64_from_high(v123);
+        let v125 = s.mul_f64(v110, v124);
+        let v126 = s.round_f64(v125, Rounding::Near);
+        let v127 = s.add(s.splat(1023), v120);
+        let v128 = s.shift_left(v127, s.splat(20));
+        let v129 = s.f64_from_high(v128);
+        let v130 = s.mul_f64(v126, v129);
+        let v131 = s.f64_to_f32(v130);
+        let v132 = s.and(v131, s.splat(0x7fffffff));
+        let v133 = s.equal(v132, s.splat(0));
+        let v134 = s.and_not(v133, v131);
+        let v135 = s.and(v134, s.splat(0x7fffffff));
+        let v136 = s.equal(v135, s.splat(0));
+        let v137 = s.shift_right(v135, s.splat(23));
+        let v138 = s.add(v137, s.splat(-127));
+        let v139 = s.max(v138, s.splat(-14));
+        let v140 = s.select(v136, s.splat(-16000), v139);
+        let v141 = s.max(v11, v140);
+        let v142 = s.add(v141, s.splat(-25));
+        let v143 = s.max(v142, s.splat(-46));
+        let v144 = s.sub(s.splat(1023), v143);
+        let v145 = s.shift_left(v144, s.splat(20));
+        let v146 = s.f64_from_high(v145);
+        let v147 = s.mul_f64(v1, v146);
+        let v148 = s.f64_to_i32(v147);
+        let v149 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v150 = s.f32_to_f64(v149);
+        let v151 = s.mul_f64(v150, v146);
+        let v152 = s.f64_to_i32(v151);
+        let v153 = s.add(v148, v152);
+        let v154 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v155 = s.f32_to_f64(v154);
+        let v156 = s.mul_f64(v155, v146);
+        let v157 = s.f64_to_i32(v156);
+        let v158 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v159 = s.f32_to_f64(v158);
+        let v160 = s.mul_f64(v159, v146);
+        let v161 = s.f64_to_i32(v160);
+        let v162 = s.add(v157, v161);
+        let v163 = s.add(v153, v162);
+        let v164 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v165 = s.f32_to_f64(v164);
+        let v166 = s.mul_f64(v165, v146);
+        let v167 = s.f64_to_i32(v166);
+        let v168 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v169 = s.f32_to_f64(v168);
+        let v170 = s.mul_f64(v169, v146);
+        let v171 = s.f64_to_i32(v170);
+        let v172 = s.add(v167, v171);
+        let v173 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v174 = s.f32_to_f64(v173);
+        let v175 = s.mul_f64(v174, v146);
+        let v176 = s.f64_to_i32(v175);
+        let v177 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v178 = s.f32_to_f64(v177);
+        let v179 = s.mul_f64(v178, v146);
+        let v180 = s.f64_to_i32(v179);
+        let v181 = s.add(v176, v180);
+        let v182 = s.add(v172, v181);
+        let v183 = s.add(v163, v182);
+        let v184 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v185 = s.f32_to_f64(v184);
+        let v186 = s.mul_f64(v185, v146);
+        let v187 = s.f64_to_i32(v186);
+        let v188 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v189 = s.f32_to_f64(v188);
+        let v190 = s.mul_f64(v189, v146);
+        let v191 = s.f64_to_i32(v190);
+        let v192 = s.add(v187, v191);
+        let v193 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v194 = s.f32_to_f64(v193);
+        let v195 = s.mul_f64(v194, v146);
+        let v196 = s.f64_to_i32(v195);
+        let v197 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v198 = s.f32_to_f64(v197);
+        let v199 = s.mul_f64(v198, v146);
+        let v200 = s.f64_to_i32(v199);
+        let v201 = s.add(v196, v200);
+        let v202 = s.add(v192, v201);
+        let v203 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v204 = s.f32_to_f64(v203);
+        let v205 = s.mul_f64(v204, v146);
+        let v206 = s.f64_to_i32(v205);
+        let v207 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v208 = s.f32_to_f64(v207);
+        let v209 = s.mul_f64(v208, v146);
+        let v210 = s.f64_to_i32(v209);
+        let v211 = s.add(v206, v210);
+        let v212 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v213 = s.f32_to_f64(v212);
+        let v214 = s.mul_f64(v213, v146);
+        let v215 = s.f64_to_i32(v214);
+        let v216 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v217 = s.f32_to_f64(v216);
+        let v218 = s.mul_f64(v217, v146);
+        let v219 = s.f64_to_i32(v218);
+        let v220 = s.add(v215, v219);
+        let v221 = s.add(v211, v220);
+        let v222 = s.add(v202, v221);
+        let v223 = s.add(v183, v222);
+        let v224 = s.f32_to_f64(v134);
+        let v225 = s.mul_f64(v224, v146);
+        let v226 = s.f64_to_i32(v225);
+        let v227 = s.add(v223, v226);
+        let v228 = s.i32_to_f64(v227);
+        let v229 = s.add(s.splat(1023), v143);
+        let v230 = s.shift_left(v229, s.splat(20));
+        let v231 = s.f64_from_high(v230);
+        let v232 = s.mul_f64(v228, v231);
+        let v233 = s.f64_to_high(v232);
+        let v234 = s.and(v233, s.splat(0x7fffffff));
+        let v235 = s.shift_right(v234, s.splat(20));
+        let v236 = s.add(v235, s.splat(-1023));
+        let v237 = s.add(v236, s.splat(-10));
+        let v238 = s.max(v237, s.splat(-24));
+        let v239 = s.sub(v238, v143);
+        let v240 = s.sub(s.splat(1023), v239);
+        let v241 = s.shift_left(v240, s.splat(20));
+        let v242 = s.f64_from_high(v241);
+        let v243 = s.mul_f64(v228, v242);
+        let v244 = s.round_f64(v243, Rounding::Near);
+        let v245 = s.add(s.splat(1023), v238);
+        let v246 = s.shift_left(v245, s.splat(20));
+        let v247 = s.f64_from_high(v246);
+        let v248 = s.mul_f64(v244, v247);
+        let v249 = s.f64_to_f32(v248);
+        let v250 = s.and(v249, s.splat(0x7fffffff));
+        let v251 = s.equal(v250, s.splat(0));
+        let v252 = s.and_not(v251, v249);
+        let v253 = s.f32_to_f64(v252);
+        let v254 = s.f32_to_f64(c);
+        let v255 = s.add_f64(v253, v254);
+        let v256 = s.f64_to_high(v255);
+        let v257 = s.and(v256, s.splat(0x7fffffff));
+        let v258 = s.shift_right(v257, s.splat(20));
+        let v259 = s.add(v258, s.splat(-1023));
+        let v260 = s.add(v259, s.splat(-10));
+        let v261 = s.max(v260, s.splat(-24));
+        let v262 = s.sub(s.splat(1023), v261);
+        let v263 = s.shift_left(v262, s.splat(20));
+        let v264 = s.f64_from_high(v263);
+        let v265 = s.mul_f64(v255, v264);
+        let v266 = s.round_f64(v265, Rounding::Near);
+        let v267 = s.add(s.splat(1023), v261);
+        let v268 = s.shift_left(v267, s.splat(20));
+        let v269 = s.f64_from_high(v268);
+        let v270 = s.mul_f64(v266, v269);
+        let v271 = s.f64_to_f32(v270);
+        let v272 = s.greater(v132, s.splat(0x477fe000));
+        let v273 = s.greater(v250, s.splat(0x477fe000));
+        let v274 = s.or(v272, v273);
+        let v275 = s.and(v271, s.splat(0x7fffffff));
+        let v276 = s.greater(v275, s.splat(0x477fe000));
+        let v277 = s.or(v274, v276);
+        (v271, v277)
+    }
+}
+
+/// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
+/// from zero, and adds the accumulator last.
+pub struct Fp8ThroughF16a99e21fd;
+
+impl Program for Fp8ThroughF16a99e21fd {
+    const BLOCK: usize = 32;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [4, 5], [8, 9], [12, 13], [16, 17], [20, 21], [24, 25], [28, 29], [2, 3], [6, 7], [10, 11], [14, 15], [18, 19], [22, 23], [26, 27], [30, 31]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v1 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
+        let v2 = s.max_pairs(v1, x.exponents(s, 10));
+        let v3 = s.max_pairs(v2, x.exponents(s, 11));
+        let v4 = s.max_pairs(v3, x.exponents(s, 12));
+        let v5 = s.max_pairs(v4, x.exponents(s, 13));
+        let v6 = s.max_pairs(v5, x.exponents(s, 14));
+        let v7 = s.max_pairs(v6, x.exponents(s, 15));
+        let v8 = s.shift_left(v7, s.splat(16));
+        let v9 = s.max_pairs(v7, v8);
+        let v10 = s.shift_signed(v9, s.splat(16));
+        let v11 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v12 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v13 = s.max_pairs(v12, x.exponents(s, 2));
+        let v14 = s.max_pairs(v13, x.exponents(s, 3));
+        let v15 = s.max_pairs(v14, x.exponents(s, 4));
+        let v16 = s.max_pairs(v15, x.exponents(s, 5));
+        let v17 = s.max_pairs(v16, x.exponents(s, 6));
+        let v18 = s.max_pairs(v17, x.exponents(s, 7));
+        let v19 = s.shift_left(v18, s.splat(16));
+        let v20 = s.max_pairs(v18, v19);
+        let v21 = s.shift_signed(v20, s.splat(16));
+        let v22 = s.add(v21, s.splat(-25));
+        let v23 = s.max(v22, s.splat(-126));
+        let v24 = s.sub(s.splat(127), v23);
+        let v25 = s.shift_left(v24, s.splat(23));
+        let v26 = s.mul_f32(v11, v25);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v29 = s.mul_f32(v28, v25);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v33 = s.mul_f32(v32, v25);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v36 = s.mul_f32(v35, v25);
+        let v37 = s.f32_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.add(v31, v38);
+        let v40 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v41 = s.mul_f32(v40, v25);
+        let v42 = s.f32_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v44 = s.mul_f32(v43, v25);
+        let v45 = s.f32_to_i32(v44);
+        let v46 = s.add(v42, v45);
+        let v47 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v48 = s.mul_f32(v47, v25);
+        let v49 = s.f32_to_i32(v48);
+        let v50 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v51 = s.mul_f32(v50, v25);
+        let v52 = s.f32_to_i32(v51);
+        let v53 = s.add(v49, v52);
+        let v54 = s.add(v46, v53);
+        let v55 = s.add(v39, v54);
+        let v56 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v57 = s.mul_f32(v56, v25);
+        let v58 = s.f32_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v60 = s.mul_f32(v59, v25);
+        let v61 = s.f32_to_i32(v60);
+        let v62 = s.add(v58, v61);
+        let v63 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v64 = s.mul_f32(v63, v25);
+        let v65 = s.f32_to_i32(v64);
+        let v66 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v67 = s.mul_f32(v66, v25);
+        let v68 = s.f32_to_i32(v67);
+        let v69 = s.add(v65, v68);
+        let v70 = s.add(v62, v69);
+        let v71 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v72 = s.mul_f32(v71, v25);
+        let v73 = s.f32_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v75 = s.mul_f32(v74, v25);
+        let v76 = s.f32_to_i32(v75);
+        let v77 = s.add(v73, v76);
+        let v78 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v79 = s.mul_f32(v78, v25);
+        let v80 = s.f32_to_i32(v79);
+        let v81 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v82 = s.mul_f32(v81, v25);
+        let v83 = s.f32_to_i32(v82);
+        let v84 = s.add(v80, v83);
+        let v85 = s.add(v77, v84);
+        let v86 = s.add(v70, v85);
+        let v87 = s.add(v55, v86);
+        let v88 = s.i32_to_f64(v87);
+        let v89 = s.add(s.splat(1023), v23);
+        let v90 = s.shift_left(v89, s.splat(20));
+        let v91 = s.f64_from_high(v90);
+        let v92 = s.mul_f64(v88, v91);
+        let v93 = s.f32_to_f64(s.splat(0));
+        let v94 = s.add_f64(v92, v93);
+        let v95 = s.and_f64(v94, s.splat_f64(0xffffffffe0000000));
+        let v96 = s.f64_to_f32(v95);
+        let v97 = s.and(v96, s.splat(0x7fffffff));
+        let v98 = s.shift_right(v97, s.splat(23));
+        let v99 = s.add(v98, s.splat(-127));
+        let v100 = s.max(v10, v99);
+        let v101 = s.add(v100, s.splat(-25));
+        let v102 = s.max(v101, s.splat(-126));
+        let v103 = s.sub(s.splat(127), v102);
+        let v104 = s.shift_left(v103, s.splat(23));
+        let v105 = s.mul_f32(v0, v104);
+        let v106 = s.f32_to_i32(v105);
+        let v107 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v108 = s.mul_f32(v107, v104);
+        let v109 = s.f32_to_i32(v108);
+        let v110 = s.add(v106, v109);
+        let v111 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v112 = s.mul_f32(v111, v104);
+        let v113 = s.f32_to_i32(v112);
+        let v114 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v115 = s.mul_f32(v114, v104);
+        let v116 = s.f32_to_i32(v115);
+        let v117 = s.add(v113, v116);
+        let v118 = s.add(v110, v117);
+        let v119 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v120 = s.mul_f32(v119, v104);
+        let v121 = s.f32_to_i32(v120);
+        let v122 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v123 = s.mul_f32(v122, v104);
+        let v124 = s.f32_to_i32(v123);
+        let v125 = s.add(v121, v124);
+        let v126 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v127 = s.mul_f32(v126, v104);
+        let v128 = s.f32_to_i32(v127);
+        let v129 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v130 = s.mul_f32(v129, v104);
+        let v131 = s.f32_to_i32(v130);
+        let v132 = s.add(v128, v131);
+        let v133 = s.add(v125, v132);
+        let v134 = s.add(v118, v133);
+        let v135 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v136 = s.mul_f32(v135, v104);
+        let v137 = s.f32_to_i32(v136);
+        let v138 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v139 = s.mul_f32(v138, v104);
+        let v140 = s.f32_to_i32(v139);
+        let v141 = s.add(v137, v140);
+        let v142 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v143 = s.mul_f32(v142, v104);
+        let v144 = s.f32_to_i32(v143);
+        let v145 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v146 = s.mul_f32(v145, v104);
+        let v147 = s.f32_to_i32(v146);
+        let v148 = s.add(v144, v147);
+        let v149 = s.add(v141, v148);
+        let v150 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v151 = s.mul_f32(v150, v104);
+        let v152 = s.f32_to_i32(v151);
+        let v153 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v154 = s.mul_f32(v153, v104);
+        let v155 = s.f32_to_i32(v154);
+        let v156 = s.add(v152, v155);
+        let v157 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v158 = s.mul_f32(v157, v104);
+        let v159 = s.f32_to_i32(v158);
+        let v160 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v161 = s.mul_f32(v160, v104);
+        let v162 = s.f32_to_i32(v161);
+        let v163 = s.add(v159, v162);
+        let v164 = s.add(v156, v163);
+        let v165 = s.add(v149, v164);
+        let v166 = s.add(v134, v165);
+        let v167 = s.mul_f32(v96, v104);
+        let v168 = s.f32_to_i32(v167);
+        let v169 = s.add(v166, v168);
+        let v170 = s.abs(v169);
+        let v171 = s.shift_right(v170, s.splat(24));
+        let v172 = s.and_not(v171, v170);
+        let v173 = s.i32_to_f32(v172);
+        let v174 = s.and(v169, s.splat(i32::MIN));
+        let v175 = s.or(v173, v174);
+        let v176 = s.add(s.splat(127), v102);
+        let v177 = s.shift_left(v176, s.splat(23));
+        let v178 = s.mul_f32(v175, v177);
+        let v179 = s.add_f32(v178, c);
+        let v180 = s.and(c, s.splat(0x7fffffff));
+        let v181 = s.equal(v180, s.splat(0));
+        let v182 = s.add(v180, s.splat(0x68800000));
+        let v183 = s.greater(v182, s.splat(-0x2b000001));
+        let v184 = s.and_not(v181, v183);
+        let v185 = s.sub_f64(v94, v92);
+        let v186 = s.sub_f64(v185, v93);
+        let v187 = s.sub_f64(v94, v93);
+        let v188 = s.sub_f64(v187, v92);
+        let v189 = s.or_f64(v186, v188);
+        let v190 = s.f64_to_high(v189);
+        let v191 = s.and(v190, s.splat(0x7fffffff));
+        let v192 = s.greater(v191, s.splat(0));
+        let v193 = s.or(v184, v192);
+        (v179, v193)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
+        let v3 = s.max_pairs(v2, x.exponents(s, 10));
+        let v4 = s.max_pairs(v3, x.exponents(s, 11));
+        let v5 = s.max_pairs(v4, x.exponents(s, 12));
+        let v6 = s.max_pairs(v5, x.exponents(s, 13));
+        let v7 = s.max_pairs(v6, x.exponents(s, 14));
+        let v8 = s.max_pairs(v7, x.exponents(s, 15));
+        let v9 = s.shift_left(v8, s.splat(16));
+        let v10 = s.max_pairs(v8, v9);
+        let v11 = s.shift_signed(v10, s.splat(16));
+        let v12 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v13 = s.f32_to_f64(v12);
+        let v14 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v15 = s.max_pairs(v14, x.exponents(s, 2));
+        let v16 = s.max_pairs(v15, x.exponents(s, 3));
+        let v17 = s.max_pairs(v16, x.exponents(s, 4));
+        let v18 = s.max_pairs(v17, x.exponents(s, 5));
+        let v19 = s.max_pairs(v18, x.exponents(s, 6));
+        let v20 = s.max_pairs(v19, x.exponents(s, 7));
+        let v21 = s.shift_left(v20, s.splat(16));
+        let v22 = s.max_pairs(v20, v21);
+        let v23 = s.shift_signed(v22, s.splat(16));
+        let v24 = s.add(v23, s.splat(-25));
+        let v25 = s.max(v24, s.splat(-158));
+        let v26 = s.sub(s.splat(1023), v25);
+        let v27 = s.shift_left(v26, s.splat(20));
+        let v28 = s.f64_from_high(v27);
+        let v29 = s.mul_f64(v13, v28);
+        let v30 = s.f64_to_i32(v29);
+        let v31 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v32 = s.f32_to_f64(v31);
+        let v33 = s.mul_f64(v32, v28);
+        let v34 = s.f64_to_i32(v33);
+        let v35 = s.add(v30, v34);
+        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v37 = s.f32_to_f64(v36);
+        let v38 = s.mul_f64(v37, v28);
+        let v39 = s.f64_to_i32(v38);
+        let v40 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v41 = s.f32_to_f64(v40);
+        let v42 = s.mul_f64(v41, v28);
+        let v43 = s.f64_to_i32(v42);
+        let v44 = s.add(v39, v43);
+        let v45 = s.add(v35, v44);
+        let v46 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v47 = s.f32_to_f64(v46);
+        let v48 = s.mul_f64(v47, v28);
+        let v49 = s.f64_to_i32(v48);
+        let v50 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.mul_f64(v51, v28);
+        let v53 = s.f64_to_i32(v52);
+        let v54 = s.add(v49, v53);
+        let v55 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v56 = s.f32_to_f64(v55);
+        let v57 = s.mul_f64(v56, v28);
+        let v58 = s.f64_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v60 = s.f32_to_f64(v59);
+        let v61 = s.mul_f64(v60, v28);
+        let v62 = s.f64_to_i32(v61);
+        let v63 = s.add(v58, v62);
+        let v64 = s.add(v54, v63);
+        let v65 = s.add(v45, v64);
+        let v66 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v67 = s.f32_to_f64(v66);
+        let v68 = s.mul_f64(v67, v28);
+        let v69 = s.f64_to_i32(v68);
+        let v70 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v71 = s.f32_to_f64(v70);
+        let v72 = s.mul_f64(v71, v28);
+        let v73 = s.f64_to_i32(v72);
+        let v74 = s.add(v69, v73);
+        let v75 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v76 = s.f32_to_f64(v75);
+        let v77 = s.mul_f64(v76, v28);
+        let v78 = s.f64_to_i32(v77);
+        let v79 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v80 = s.f32_to_f64(v79);
+        let v81 = s.mul_f64(v80, v28);
+        let v82 = s.f64_to_i32(v81);
+        let v83 = s.add(v78, v82);
+        let v84 = s.add(v74, v83);
+        let v85 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v86 = s.f32_to_f64(v85);
+        let v87 = s.mul_f64(v86, v28);
+        let v88 = s.f64_to_i32(v87);
+        let v89 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v90 = s.f32_to_f64(v89);
+        let v91 = s.mul_f64(v90, v28);
+        let v92 = s.f64_to_i32(v91);
+        let v93 = s.add(v88, v92);
+        let v94 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v95 = s.f32_to_f64(v94);
+        let v96 = s.mul_f64(v95, v28);
+        let v97 = s.f64_to_i32(v96);
+        let v98 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v99 = s.f32_to_f64(v98);
+        let v100 = s.mul_f64(v99, v28);
+        let v101 = s.f64_to_i32(v100);
+        let v102 = s.add(v97, v101);
+        let v103 = s.add(v93, v102);
+        let v104 = s.add(v84, v103);
+        let v105 = s.add(v65, v104);
+        let v106 = s.i32_to_f64(v105);
+        let v107 = s.add(s.splat(1023), v25);
+        let v108 = s.shift_left(v107, s.splat(20));
+        let v109 = s.f64_from_high(v108);
+        let v110 = s.mul_f64(v106, v109);
+        let v111 = s.f32_to_f64(s.splat(0));
+        let v112 = s.add_f64(v110, v111);
+        let v113 = s.and_f64(v112, s.splat_f64(0xffffffffe0000000));
+        let v114 = s.f64_to_f32(v113);
+        let v115 = s.and(v114, s.splat(0x7fffffff));
+        let v116 = s.equal(v115, s.splat(0));
+        let v117 = s.shift_right(v115, s.splat(23));
+        let v118 = s.add(v117, s.splat(-127));
+        let v119 = s.select(v116, s.splat(-16000), v118);
+        let v120 = s.max(v11, v119);
+        let v121 = s.add(v120, s.splat(-25));
+        let v122 = s.max(v121, s.splat(-158));
+        let v123 = s.sub(s.splat(1023), v122);
+        let v124 = s.shift_left(v123, s.splat(20));
+        let v125 = s.f64_from_high(v124);
+        let v126 = s.mul_f64(v1, v125);
+        let v127 = s.f64_to_i32(v126);
+        let v128 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v129 = s.f32_to_f64(v128);
+        let v130 = s.mul_f64(v129, v125);
+        let v131 = s.f64_to_i32(v130);
+        let v132 = s.add(v127, v131);
+        let v133 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v134 = s.f32_to_f64(v133);
+        let v135 = s.mul_f64(v134, v125);
+        let v136 = s.f64_to_i32(v135);
+        let v137 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v138 = s.f32_to_f64(v137);
+        let v139 = s.mul_f64(v138, v125);
+        let v140 = s.f64_to_i32(v139);
+        let v141 = s.add(v136, v140);
+        let v142 = s.add(v132, v141);
+        let v143 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v144 = s.f32_to_f64(v143);
+        let v145 = s.mul_f64(v144, v125);
+        let v146 = s.f64_to_i32(v145);
+        let v147 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v148 = s.f32_to_f64(v147);
+        let v149 = s.mul_f64(v148, v125);
+        let v150 = s.f64_to_i32(v149);
+        let v151 = s.add(v146, v150);
+        let v152 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v153 = s.f32_to_f64(v152);
+        let v154 = s.mul_f64(v153, v125);
+        let v155 = s.f64_to_i32(v154);
+        let v156 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v157 = s.f32_to_f64(v156);
+        let v158 = s.mul_f64(v157, v125);
+        let v159 = s.f64_to_i32(v158);
+        let v160 = s.add(v155, v159);
+        let v161 = s.add(v151, v160);
+        let v162 = s.add(v142, v161);
+        let v163 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v164 = s.f32_to_f64(v163);
+        let v165 = s.mul_f64(v164, v125);
+        let v166 = s.f64_to_i32(v165);
+        let v167 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v168 = s.f32_to_f64(v167);
+        let v169 = s.mul_f64(v168, v125);
+        let v170 = s.f64_to_i32(v169);
+        let v171 = s.add(v166, v170);
+        let v172 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v173 = s.f32_to_f64(v172);
+        let v174 = s.mul_f64(v173, v125);
+        let v175 = s.f64_to_i32(v174);
+        let v176 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v177 = s.f32_to_f64(v176);
+        let v178 = s.mul_f64(v177, v125);
+        let v179 = s.f64_to_i32(v178);
+        let v180 = s.add(v175, v179);
+        let v181 = s.add(v171, v180);
+        let v182 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v183 = s.f32_to_f64(v182);
+        let v184 = s.mul_f64(v183, v125);
+        let v185 = s.f64_to_i32(v184);
+        let v186 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v187 = s.f32_to_f64(v186);
+        let v188 = s.mul_f64(v187, v125);
+        let v189 = s.f64_to_i32(v188);
+        let v190 = s.add(v185, v189);
+        let v191 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v192 = s.f32_to_f64(v191);
+        let v193 = s.mul_f64(v192, v125);
+        let v194 = s.f64_to_i32(v193);
+        let v195 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v196 = s.f32_to_f64(v195);
+        let v197 = s.mul_f64(v196, v125);
+        let v198 = s.f64_to_i32(v197);
+        let v199 = s.add(v194, v198);
+        let v200 = s.add(v190, v199);
+        let v201 = s.add(v181, v200);
+        let v202 = s.add(v162, v201);
+        let v203 = s.f32_to_f64(v114);
+        let v204 = s.mul_f64(v203, v125);
+        let v205 = s.f64_to_i32(v204);
+        let v206 = s.add(v202, v205);
+        let v207 = s.i32_to_f64(v206);
+        let v208 = s.add(s.splat(1023), v122);
+        let v209 = s.shift_left(v208, s.splat(20));
+        let v210 = s.f64_from_high(v209);
+        let v211 = s.mul_f64(v207, v210);
+        let v212 = s.and_f64(v211, s.splat_f64(0xffffffffe0000000));
+        let v213 = s.f64_to_f32(v212);
+        let v214 = s.add_f32(v213, c);
+        let v215 = s.sub_f64(v112, v110);
+        let v216 = s.sub_f64(v215, v111);
+        let v217 = s.sub_f64(v112, v111);
+        let v218 = s.sub_f64(v217, v110);
+        let v219 = s.or_f64(v216, v218);
+        let v220 = s.f64_to_high(v219);
+        let v221 = s.and(v220, s.splat(0x7fffffff));
+        let v222 = s.greater(v221, s.splat(0));
+        let v223 = s.and(v214, s.splat(0x7fffffff));
+        let v224 = s.greater(v223, s.splat(0x7f7fffff));
+        let v225 = s.or(v222, v224);
+        (v214, v225)
+    }
+}
+
+/// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
+/// from zero, and adds the accumulator last.
+pub struct Fp8ThroughF16e0c41186;
+
+impl Program for Fp8ThroughF16e0c41186 {
+    const BLOCK: usize = 32;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [4, 5], [8, 9], [12, 13], [16, 17], [20, 21], [24, 25], [28, 29], [2, 3], [6, 7], [10, 11], [14, 15], [18, 19], [22, 23], [26, 27], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -4380,911 +5155,14 @@ impl Program for Fp8ThroughF16b60813d8 {
     }
 }
 
-/// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
-/// from zero, and adds the accumulator last.
-pub struct Fp8ThroughF16ed2ce5a3;
-impl Program for Fp8ThroughF16ed2ce5a3 {
-    const BLOCK: usize = 32;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [4, 5],
-        [8, 9],
-        [12, 13],
-        [16, 17],
-        [20, 21],
-        [24, 25],
-        [28, 29],
-        [2, 3],
-        [6, 7],
-        [10, 11],
-        [14, 15],
-        [18, 19],
-        [22, 23],
-        [26, 27],
-        [30, 31],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v1 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
-        let v2 = s.max_pairs(v1, x.exponents(s, 10));
-        let v3 = s.max_pairs(v2, x.exponents(s, 11));
-        let v4 = s.max_pairs(v3, x.exponents(s, 12));
-        let v5 = s.max_pairs(v4, x.exponents(s, 13));
-        let v6 = s.max_pairs(v5, x.exponents(s, 14));
-        let v7 = s.max_pairs(v6, x.exponents(s, 15));
-        let v8 = s.shift_left(v7, s.splat(16));
-        let v9 = s.max_pairs(v7, v8);
-        let v10 = s.shift_signed(v9, s.splat(16));
-        let v11 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v12 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v13 = s.max_pairs(v12, x.exponents(s, 2));
-        let v14 = s.max_pairs(v13, x.exponents(s, 3));
-        let v15 = s.max_pairs(v14, x.exponents(s, 4));
-        let v16 = s.max_pairs(v15, x.exponents(s, 5));
-        let v17 = s.max_pairs(v16, x.exponents(s, 6));
-        let v18 = s.max_pairs(v17, x.exponents(s, 7));
-        let v19 = s.shift_left(v18, s.splat(16));
-        let v20 = s.max_pairs(v18, v19);
-        let v21 = s.shift_signed(v20, s.splat(16));
-        let v22 = s.add(v21, s.splat(-25));
-        let v23 = s.max(v22, s.splat(-126));
-        let v24 = s.sub(s.splat(127), v23);
-        let v25 = s.shift_left(v24, s.splat(23));
-        let v26 = s.mul_f32(v11, v25);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v29 = s.mul_f32(v28, v25);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v33 = s.mul_f32(v32, v25);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v36 = s.mul_f32(v35, v25);
-        let v37 = s.f32_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.add(v31, v38);
-        let v40 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v41 = s.mul_f32(v40, v25);
-        let v42 = s.f32_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v44 = s.mul_f32(v43, v25);
-        let v45 = s.f32_to_i32(v44);
-        let v46 = s.add(v42, v45);
-        let v47 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v48 = s.mul_f32(v47, v25);
-        let v49 = s.f32_to_i32(v48);
-        let v50 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v51 = s.mul_f32(v50, v25);
-        let v52 = s.f32_to_i32(v51);
-        let v53 = s.add(v49, v52);
-        let v54 = s.add(v46, v53);
-        let v55 = s.add(v39, v54);
-        let v56 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v57 = s.mul_f32(v56, v25);
-        let v58 = s.f32_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v60 = s.mul_f32(v59, v25);
-        let v61 = s.f32_to_i32(v60);
-        let v62 = s.add(v58, v61);
-        let v63 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v64 = s.mul_f32(v63, v25);
-        let v65 = s.f32_to_i32(v64);
-        let v66 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v67 = s.mul_f32(v66, v25);
-        let v68 = s.f32_to_i32(v67);
-        let v69 = s.add(v65, v68);
-        let v70 = s.add(v62, v69);
-        let v71 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v72 = s.mul_f32(v71, v25);
-        let v73 = s.f32_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v75 = s.mul_f32(v74, v25);
-        let v76 = s.f32_to_i32(v75);
-        let v77 = s.add(v73, v76);
-        let v78 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v79 = s.mul_f32(v78, v25);
-        let v80 = s.f32_to_i32(v79);
-        let v81 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v82 = s.mul_f32(v81, v25);
-        let v83 = s.f32_to_i32(v82);
-        let v84 = s.add(v80, v83);
-        let v85 = s.add(v77, v84);
-        let v86 = s.add(v70, v85);
-        let v87 = s.add(v55, v86);
-        let v88 = s.mul_f32(s.splat(0), v25);
-        let v89 = s.f32_to_i32(v88);
-        let v90 = s.add(v87, v89);
-        let v91 = s.abs(v90);
-        let v92 = s.shift_right(v91, s.splat(24));
-        let v93 = s.and_not(v92, v91);
-        let v94 = s.i32_to_f32(v93);
-        let v95 = s.and(v90, s.splat(i32::MIN));
-        let v96 = s.or(v94, v95);
-        let v97 = s.add(s.splat(127), v23);
-        let v98 = s.shift_left(v97, s.splat(23));
-        let v99 = s.mul_f32(v96, v98);
-        let v100 = s.and(v99, s.splat(0x7fffffff));
-        let v101 = s.shift_right(v100, s.splat(23));
-        let v102 = s.add(v101, s.splat(-127));
-        let v103 = s.max(v10, v102);
-        let v104 = s.add(v103, s.splat(-25));
-        let v105 = s.max(v104, s.splat(-126));
-        let v106 = s.sub(s.splat(127), v105);
-        let v107 = s.shift_left(v106, s.splat(23));
-        let v108 = s.mul_f32(v0, v107);
-        let v109 = s.f32_to_i32(v108);
-        let v110 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v111 = s.mul_f32(v110, v107);
-        let v112 = s.f32_to_i32(v111);
-        let v113 = s.add(v109, v112);
-        let v114 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v115 = s.mul_f32(v114, v107);
-        let v116 = s.f32_to_i32(v115);
-        let v117 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v118 = s.mul_f32(v117, v107);
-        let v119 = s.f32_to_i32(v118);
-        let v120 = s.add(v116, v119);
-        let v121 = s.add(v113, v120);
-        let v122 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v123 = s.mul_f32(v122, v107);
-        let v124 = s.f32_to_i32(v123);
-        let v125 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v126 = s.mul_f32(v125, v107);
-        let v127 = s.f32_to_i32(v126);
-        let v128 = s.add(v124, v127);
-        let v129 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v130 = s.mul_f32(v129, v107);
-        let v131 = s.f32_to_i32(v130);
-        let v132 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v133 = s.mul_f32(v132, v107);
-        let v134 = s.f32_to_i32(v133);
-        let v135 = s.add(v131, v134);
-        let v136 = s.add(v128, v135);
-        let v137 = s.add(v121, v136);
-        let v138 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v139 = s.mul_f32(v138, v107);
-        let v140 = s.f32_to_i32(v139);
-        let v141 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v142 = s.mul_f32(v141, v107);
-        let v143 = s.f32_to_i32(v142);
-        let v144 = s.add(v140, v143);
-        let v145 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v146 = s.mul_f32(v145, v107);
-        let v147 = s.f32_to_i32(v146);
-        let v148 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v149 = s.mul_f32(v148, v107);
-        let v150 = s.f32_to_i32(v149);
-        let v151 = s.add(v147, v150);
-        let v152 = s.add(v144, v151);
-        let v153 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v154 = s.mul_f32(v153, v107);
-        let v155 = s.f32_to_i32(v154);
-        let v156 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v157 = s.mul_f32(v156, v107);
-        let v158 = s.f32_to_i32(v157);
-        let v159 = s.add(v155, v158);
-        let v160 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v161 = s.mul_f32(v160, v107);
-        let v162 = s.f32_to_i32(v161);
-        let v163 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v164 = s.mul_f32(v163, v107);
-        let v165 = s.f32_to_i32(v164);
-        let v166 = s.add(v162, v165);
-        let v167 = s.add(v159, v166);
-        let v168 = s.add(v152, v167);
-        let v169 = s.add(v137, v168);
-        let v170 = s.mul_f32(v99, v107);
-        let v171 = s.f32_to_i32(v170);
-        let v172 = s.add(v169, v171);
-        let v173 = s.abs(v172);
-        let v174 = s.shift_right(v173, s.splat(24));
-        let v175 = s.and_not(v174, v173);
-        let v176 = s.i32_to_f32(v175);
-        let v177 = s.and(v172, s.splat(i32::MIN));
-        let v178 = s.or(v176, v177);
-        let v179 = s.add(s.splat(127), v105);
-        let v180 = s.shift_left(v179, s.splat(23));
-        let v181 = s.mul_f32(v178, v180);
-        let v182 = s.add_f32(v181, c);
-        let v183 = s.and(c, s.splat(0x7fffffff));
-        let v184 = s.equal(v183, s.splat(0));
-        let v185 = s.add(v183, s.splat(0x68800000));
-        let v186 = s.greater(v185, s.splat(-0x2b000001));
-        let v187 = s.and_not(v184, v186);
-        (v182, v187)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
-        let v3 = s.max_pairs(v2, x.exponents(s, 10));
-        let v4 = s.max_pairs(v3, x.exponents(s, 11));
-        let v5 = s.max_pairs(v4, x.exponents(s, 12));
-        let v6 = s.max_pairs(v5, x.exponents(s, 13));
-        let v7 = s.max_pairs(v6, x.exponents(s, 14));
-        let v8 = s.max_pairs(v7, x.exponents(s, 15));
-        let v9 = s.shift_left(v8, s.splat(16));
-        let v10 = s.max_pairs(v8, v9);
-        let v11 = s.shift_signed(v10, s.splat(16));
-        let v12 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v13 = s.f32_to_f64(v12);
-        let v14 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v15 = s.max_pairs(v14, x.exponents(s, 2));
-        let v16 = s.max_pairs(v15, x.exponents(s, 3));
-        let v17 = s.max_pairs(v16, x.exponents(s, 4));
-        let v18 = s.max_pairs(v17, x.exponents(s, 5));
-        let v19 = s.max_pairs(v18, x.exponents(s, 6));
-        let v20 = s.max_pairs(v19, x.exponents(s, 7));
-        let v21 = s.shift_left(v20, s.splat(16));
-        let v22 = s.max_pairs(v20, v21);
-        let v23 = s.shift_signed(v22, s.splat(16));
-        let v24 = s.add(v23, s.splat(-25));
-        let v25 = s.max(v24, s.splat(-158));
-        let v26 = s.sub(s.splat(1023), v25);
-        let v27 = s.shift_left(v26, s.splat(20));
-        let v28 = s.f64_from_high(v27);
-        let v29 = s.mul_f64(v13, v28);
-        let v30 = s.f64_to_i32(v29);
-        let v31 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v32 = s.f32_to_f64(v31);
-        let v33 = s.mul_f64(v32, v28);
-        let v34 = s.f64_to_i32(v33);
-        let v35 = s.add(v30, v34);
-        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v37 = s.f32_to_f64(v36);
-        let v38 = s.mul_f64(v37, v28);
-        let v39 = s.f64_to_i32(v38);
-        let v40 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v41 = s.f32_to_f64(v40);
-        let v42 = s.mul_f64(v41, v28);
-        let v43 = s.f64_to_i32(v42);
-        let v44 = s.add(v39, v43);
-        let v45 = s.add(v35, v44);
-        let v46 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v47 = s.f32_to_f64(v46);
-        let v48 = s.mul_f64(v47, v28);
-        let v49 = s.f64_to_i32(v48);
-        let v50 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.mul_f64(v51, v28);
-        let v53 = s.f64_to_i32(v52);
-        let v54 = s.add(v49, v53);
-        let v55 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v56 = s.f32_to_f64(v55);
-        let v57 = s.mul_f64(v56, v28);
-        let v58 = s.f64_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v60 = s.f32_to_f64(v59);
-        let v61 = s.mul_f64(v60, v28);
-        let v62 = s.f64_to_i32(v61);
-        let v63 = s.add(v58, v62);
-        let v64 = s.add(v54, v63);
-        let v65 = s.add(v45, v64);
-        let v66 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v67 = s.f32_to_f64(v66);
-        let v68 = s.mul_f64(v67, v28);
-        let v69 = s.f64_to_i32(v68);
-        let v70 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v71 = s.f32_to_f64(v70);
-        let v72 = s.mul_f64(v71, v28);
-        let v73 = s.f64_to_i32(v72);
-        let v74 = s.add(v69, v73);
-        let v75 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v76 = s.f32_to_f64(v75);
-        let v77 = s.mul_f64(v76, v28);
-        let v78 = s.f64_to_i32(v77);
-        let v79 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v80 = s.f32_to_f64(v79);
-        let v81 = s.mul_f64(v80, v28);
-        let v82 = s.f64_to_i32(v81);
-        let v83 = s.add(v78, v82);
-        let v84 = s.add(v74, v83);
-        let v85 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v86 = s.f32_to_f64(v85);
-        let v87 = s.mul_f64(v86, v28);
-        let v88 = s.f64_to_i32(v87);
-        let v89 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v90 = s.f32_to_f64(v89);
-        let v91 = s.mul_f64(v90, v28);
-        let v92 = s.f64_to_i32(v91);
-        let v93 = s.add(v88, v92);
-        let v94 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v95 = s.f32_to_f64(v94);
-        let v96 = s.mul_f64(v95, v28);
-        let v97 = s.f64_to_i32(v96);
-        let v98 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v99 = s.f32_to_f64(v98);
-        let v100 = s.mul_f64(v99, v28);
-        let v101 = s.f64_to_i32(v100);
-        let v102 = s.add(v97, v101);
-        let v103 = s.add(v93, v102);
-        let v104 = s.add(v84, v103);
-        let v105 = s.add(v65, v104);
-        let v106 = s.f32_to_f64(s.splat(0));
-        let v107 = s.mul_f64(v106, v28);
-        let v108 = s.f64_to_i32(v107);
-        let v109 = s.add(v105, v108);
-        let v110 = s.i32_to_f64(v109);
-        let v111 = s.add(s.splat(1023), v25);
-        let v112 = s.shift_left(v111, s.splat(20));
-        let v113 = s.f64_from_high(v112);
-        let v114 = s.mul_f64(v110, v113);
-        let v115 = s.and_f64(v114, s.splat_f64(0xffffffffe0000000));
-        let v116 = s.f64_to_f32(v115);
-        let v117 = s.and(v116, s.splat(0x7fffffff));
-        let v118 = s.equal(v117, s.splat(0));
-        let v119 = s.shift_right(v117, s.splat(23));
-        let v120 = s.add(v119, s.splat(-127));
-        let v121 = s.select(v118, s.splat(-16000), v120);
-        let v122 = s.max(v11, v121);
-        let v123 = s.add(v122, s.splat(-25));
-        let v124 = s.max(v123, s.splat(-158));
-        let v125 = s.sub(s.splat(1023), v124);
-        let v126 = s.shift_left(v125, s.splat(20));
-        let v127 = s.f64_from_high(v126);
-        let v128 = s.mul_f64(v1, v127);
-        let v129 = s.f64_to_i32(v128);
-        let v130 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v131 = s.f32_to_f64(v130);
-        let v132 = s.mul_f64(v131, v127);
-        let v133 = s.f64_to_i32(v132);
-        let v134 = s.add(v129, v133);
-        let v135 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v136 = s.f32_to_f64(v135);
-        let v137 = s.mul_f64(v136, v127);
-        let v138 = s.f64_to_i32(v137);
-        let v139 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v140 = s.f32_to_f64(v139);
-        let v141 = s.mul_f64(v140, v127);
-        let v142 = s.f64_to_i32(v141);
-        let v143 = s.add(v138, v142);
-        let v144 = s.add(v134, v143);
-        let v145 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v146 = s.f32_to_f64(v145);
-        let v147 = s.mul_f64(v146, v127);
-        let v148 = s.f64_to_i32(v147);
-        let v149 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v150 = s.f32_to_f64(v149);
-        let v151 = s.mul_f64(v150, v127);
-        let v152 = s.f64_to_i32(v151);
-        let v153 = s.add(v148, v152);
-        let v154 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v155 = s.f32_to_f64(v154);
-        let v156 = s.mul_f64(v155, v127);
-        let v157 = s.f64_to_i32(v156);
-        let v158 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v159 = s.f32_to_f64(v158);
-        let v160 = s.mul_f64(v159, v127);
-        let v161 = s.f64_to_i32(v160);
-        let v162 = s.add(v157, v161);
-        let v163 = s.add(v153, v162);
-        let v164 = s.add(v144, v163);
-        let v165 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v166 = s.f32_to_f64(v165);
-        let v167 = s.mul_f64(v166, v127);
-        let v168 = s.f64_to_i32(v167);
-        let v169 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v170 = s.f32_to_f64(v169);
-        let v171 = s.mul_f64(v170, v127);
-        let v172 = s.f64_to_i32(v171);
-        let v173 = s.add(v168, v172);
-        let v174 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v175 = s.f32_to_f64(v174);
-        let v176 = s.mul_f64(v175, v127);
-        let v177 = s.f64_to_i32(v176);
-        let v178 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v179 = s.f32_to_f64(v178);
-        let v180 = s.mul_f64(v179, v127);
-        let v181 = s.f64_to_i32(v180);
-        let v182 = s.add(v177, v181);
-        let v183 = s.add(v173, v182);
-        let v184 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v185 = s.f32_to_f64(v184);
-        let v186 = s.mul_f64(v185, v127);
-        let v187 = s.f64_to_i32(v186);
-        let v188 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v189 = s.f32_to_f64(v188);
-        let v190 = s.mul_f64(v189, v127);
-        let v191 = s.f64_to_i32(v190);
-        let v192 = s.add(v187, v191);
-        let v193 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v194 = s.f32_to_f64(v193);
-        let v195 = s.mul_f64(v194, v127);
-        let v196 = s.f64_to_i32(v195);
-        let v197 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v198 = s.f32_to_f64(v197);
-        let v199 = s.mul_f64(v198, v127);
-        let v200 = s.f64_to_i32(v199);
-        let v201 = s.add(v196, v200);
-        let v202 = s.add(v192, v201);
-        let v203 = s.add(v183, v202);
-        let v204 = s.add(v164, v203);
-        let v205 = s.f32_to_f64(v116);
-        let v206 = s.mul_f64(v205, v127);
-        let v207 = s.f64_to_i32(v206);
-        let v208 = s.add(v204, v207);
-        let v209 = s.i32_to_f64(v208);
-        let v210 = s.add(s.splat(1023), v124);
-        let v211 = s.shift_left(v210, s.splat(20));
-        let v212 = s.f64_from_high(v211);
-        let v213 = s.mul_f64(v209, v212);
-        let v214 = s.and_f64(v213, s.splat_f64(0xffffffffe0000000));
-        let v215 = s.f64_to_f32(v214);
-        let v216 = s.add_f32(v215, c);
-        let v217 = s.and(v216, s.splat(0x7fffffff));
-        let v218 = s.greater(v217, s.splat(0x7f7fffff));
-        (v216, v218)
-    }
-}
-
-/// Hopper and Blackwell have no fp8 `mma.sync`. ptxas widens to f16, runs two blocks that start
-/// from zero, and adds the accumulator last.
-pub struct Fp8ThroughF16f9448b43;
-impl Program for Fp8ThroughF16f9448b43 {
-    const BLOCK: usize = 32;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [4, 5],
-        [8, 9],
-        [12, 13],
-        [16, 17],
-        [20, 21],
-        [24, 25],
-        [28, 29],
-        [2, 3],
-        [6, 7],
-        [10, 11],
-        [14, 15],
-        [18, 19],
-        [22, 23],
-        [26, 27],
-        [30, 31],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v1 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
-        let v2 = s.max_pairs(v1, x.exponents(s, 10));
-        let v3 = s.max_pairs(v2, x.exponents(s, 11));
-        let v4 = s.max_pairs(v3, x.exponents(s, 12));
-        let v5 = s.max_pairs(v4, x.exponents(s, 13));
-        let v6 = s.max_pairs(v5, x.exponents(s, 14));
-        let v7 = s.max_pairs(v6, x.exponents(s, 15));
-        let v8 = s.shift_left(v7, s.splat(16));
-        let v9 = s.max_pairs(v7, v8);
-        let v10 = s.shift_signed(v9, s.splat(16));
-        let v11 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v12 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v13 = s.max_pairs(v12, x.exponents(s, 2));
-        let v14 = s.max_pairs(v13, x.exponents(s, 3));
-        let v15 = s.max_pairs(v14, x.exponents(s, 4));
-        let v16 = s.max_pairs(v15, x.exponents(s, 5));
-        let v17 = s.max_pairs(v16, x.exponents(s, 6));
-        let v18 = s.max_pairs(v17, x.exponents(s, 7));
-        let v19 = s.shift_left(v18, s.splat(16));
-        let v20 = s.max_pairs(v18, v19);
-        let v21 = s.shift_signed(v20, s.splat(16));
-        let v22 = s.add(v21, s.splat(-25));
-        let v23 = s.max(v22, s.splat(-126));
-        let v24 = s.sub(s.splat(127), v23);
-        let v25 = s.shift_left(v24, s.splat(23));
-        let v26 = s.mul_f32(v11, v25);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v29 = s.mul_f32(v28, v25);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v33 = s.mul_f32(v32, v25);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v36 = s.mul_f32(v35, v25);
-        let v37 = s.f32_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.add(v31, v38);
-        let v40 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v41 = s.mul_f32(v40, v25);
-        let v42 = s.f32_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v44 = s.mul_f32(v43, v25);
-        let v45 = s.f32_to_i32(v44);
-        let v46 = s.add(v42, v45);
-        let v47 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v48 = s.mul_f32(v47, v25);
-        let v49 = s.f32_to_i32(v48);
-        let v50 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v51 = s.mul_f32(v50, v25);
-        let v52 = s.f32_to_i32(v51);
-        let v53 = s.add(v49, v52);
-        let v54 = s.add(v46, v53);
-        let v55 = s.add(v39, v54);
-        let v56 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v57 = s.mul_f32(v56, v25);
-        let v58 = s.f32_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v60 = s.mul_f32(v59, v25);
-        let v61 = s.f32_to_i32(v60);
-        let v62 = s.add(v58, v61);
-        let v63 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v64 = s.mul_f32(v63, v25);
-        let v65 = s.f32_to_i32(v64);
-        let v66 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v67 = s.mul_f32(v66, v25);
-        let v68 = s.f32_to_i32(v67);
-        let v69 = s.add(v65, v68);
-        let v70 = s.add(v62, v69);
-        let v71 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v72 = s.mul_f32(v71, v25);
-        let v73 = s.f32_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v75 = s.mul_f32(v74, v25);
-        let v76 = s.f32_to_i32(v75);
-        let v77 = s.add(v73, v76);
-        let v78 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v79 = s.mul_f32(v78, v25);
-        let v80 = s.f32_to_i32(v79);
-        let v81 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v82 = s.mul_f32(v81, v25);
-        let v83 = s.f32_to_i32(v82);
-        let v84 = s.add(v80, v83);
-        let v85 = s.add(v77, v84);
-        let v86 = s.add(v70, v85);
-        let v87 = s.add(v55, v86);
-        let v88 = s.i32_to_f64(v87);
-        let v89 = s.add(s.splat(1023), v23);
-        let v90 = s.shift_left(v89, s.splat(20));
-        let v91 = s.f64_from_high(v90);
-        let v92 = s.mul_f64(v88, v91);
-        let v93 = s.f32_to_f64(s.splat(0));
-        let v94 = s.add_f64(v92, v93);
-        let v95 = s.and_f64(v94, s.splat_f64(0xffffffffe0000000));
-        let v96 = s.f64_to_f32(v95);
-        let v97 = s.and(v96, s.splat(0x7fffffff));
-        let v98 = s.shift_right(v97, s.splat(23));
-        let v99 = s.add(v98, s.splat(-127));
-        let v100 = s.max(v10, v99);
-        let v101 = s.add(v100, s.splat(-25));
-        let v102 = s.max(v101, s.splat(-126));
-        let v103 = s.sub(s.splat(127), v102);
-        let v104 = s.shift_left(v103, s.splat(23));
-        let v105 = s.mul_f32(v0, v104);
-        let v106 = s.f32_to_i32(v105);
-        let v107 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v108 = s.mul_f32(v107, v104);
-        let v109 = s.f32_to_i32(v108);
-        let v110 = s.add(v106, v109);
-        let v111 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v112 = s.mul_f32(v111, v104);
-        let v113 = s.f32_to_i32(v112);
-        let v114 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v115 = s.mul_f32(v114, v104);
-        let v116 = s.f32_to_i32(v115);
-        let v117 = s.add(v113, v116);
-        let v118 = s.add(v110, v117);
-        let v119 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v120 = s.mul_f32(v119, v104);
-        let v121 = s.f32_to_i32(v120);
-        let v122 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v123 = s.mul_f32(v122, v104);
-        let v124 = s.f32_to_i32(v123);
-        let v125 = s.add(v121, v124);
-        let v126 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v127 = s.mul_f32(v126, v104);
-        let v128 = s.f32_to_i32(v127);
-        let v129 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v130 = s.mul_f32(v129, v104);
-        let v131 = s.f32_to_i32(v130);
-        let v132 = s.add(v128, v131);
-        let v133 = s.add(v125, v132);
-        let v134 = s.add(v118, v133);
-        let v135 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v136 = s.mul_f32(v135, v104);
-        let v137 = s.f32_to_i32(v136);
-        let v138 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v139 = s.mul_f32(v138, v104);
-        let v140 = s.f32_to_i32(v139);
-        let v141 = s.add(v137, v140);
-        let v142 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v143 = s.mul_f32(v142, v104);
-        let v144 = s.f32_to_i32(v143);
-        let v145 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v146 = s.mul_f32(v145, v104);
-        let v147 = s.f32_to_i32(v146);
-        let v148 = s.add(v144, v147);
-        let v149 = s.add(v141, v148);
-        let v150 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v151 = s.mul_f32(v150, v104);
-        let v152 = s.f32_to_i32(v151);
-        let v153 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v154 = s.mul_f32(v153, v104);
-        let v155 = s.f32_to_i32(v154);
-        let v156 = s.add(v152, v155);
-        let v157 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v158 = s.mul_f32(v157, v104);
-        let v159 = s.f32_to_i32(v158);
-        let v160 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v161 = s.mul_f32(v160, v104);
-        let v162 = s.f32_to_i32(v161);
-        let v163 = s.add(v159, v162);
-        let v164 = s.add(v156, v163);
-        let v165 = s.add(v149, v164);
-        let v166 = s.add(v134, v165);
-        let v167 = s.mul_f32(v96, v104);
-        let v168 = s.f32_to_i32(v167);
-        let v169 = s.add(v166, v168);
-        let v170 = s.abs(v169);
-        let v171 = s.shift_right(v170, s.splat(24));
-        let v172 = s.and_not(v171, v170);
-        let v173 = s.i32_to_f32(v172);
-        let v174 = s.and(v169, s.splat(i32::MIN));
-        let v175 = s.or(v173, v174);
-        let v176 = s.add(s.splat(127), v102);
-        let v177 = s.shift_left(v176, s.splat(23));
-        let v178 = s.mul_f32(v175, v177);
-        let v179 = s.add_f32(v178, c);
-        let v180 = s.and(c, s.splat(0x7fffffff));
-        let v181 = s.equal(v180, s.splat(0));
-        let v182 = s.add(v180, s.splat(0x68800000));
-        let v183 = s.greater(v182, s.splat(-0x2b000001));
-        let v184 = s.and_not(v181, v183);
-        let v185 = s.sub_f64(v94, v92);
-        let v186 = s.sub_f64(v185, v93);
-        let v187 = s.sub_f64(v94, v93);
-        let v188 = s.sub_f64(v187, v92);
-        let v189 = s.or_f64(v186, v188);
-        let v190 = s.f64_to_high(v189);
-        let v191 = s.and(v190, s.splat(0x7fffffff));
-        let v192 = s.greater(v191, s.splat(0));
-        let v193 = s.or(v184, v192);
-        (v179, v193)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 8), x.exponents(s, 9));
-        let v3 = s.max_pairs(v2, x.exponents(s, 10));
-        let v4 = s.max_pairs(v3, x.exponents(s, 11));
-        let v5 = s.max_pairs(v4, x.exponents(s, 12));
-        let v6 = s.max_pairs(v5, x.exponents(s, 13));
-        let v7 = s.max_pairs(v6, x.exponents(s, 14));
-        let v8 = s.max_pairs(v7, x.exponents(s, 15));
-        let v9 = s.shift_left(v8, s.splat(16));
-        let v10 = s.max_pairs(v8, v9);
-        let v11 = s.shift_signed(v10, s.splat(16));
-        let v12 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v13 = s.f32_to_f64(v12);
-        let v14 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v15 = s.max_pairs(v14, x.exponents(s, 2));
-        let v16 = s.max_pairs(v15, x.exponents(s, 3));
-        let v17 = s.max_pairs(v16, x.exponents(s, 4));
-        let v18 = s.max_pairs(v17, x.exponents(s, 5));
-        let v19 = s.max_pairs(v18, x.exponents(s, 6));
-        let v20 = s.max_pairs(v19, x.exponents(s, 7));
-        let v21 = s.shift_left(v20, s.splat(16));
-        let v22 = s.max_pairs(v20, v21);
-        let v23 = s.shift_signed(v22, s.splat(16));
-        let v24 = s.add(v23, s.splat(-25));
-        let v25 = s.max(v24, s.splat(-158));
-        let v26 = s.sub(s.splat(1023), v25);
-        let v27 = s.shift_left(v26, s.splat(20));
-        let v28 = s.f64_from_high(v27);
-        let v29 = s.mul_f64(v13, v28);
-        let v30 = s.f64_to_i32(v29);
-        let v31 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v32 = s.f32_to_f64(v31);
-        let v33 = s.mul_f64(v32, v28);
-        let v34 = s.f64_to_i32(v33);
-        let v35 = s.add(v30, v34);
-        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v37 = s.f32_to_f64(v36);
-        let v38 = s.mul_f64(v37, v28);
-        let v39 = s.f64_to_i32(v38);
-        let v40 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v41 = s.f32_to_f64(v40);
-        let v42 = s.mul_f64(v41, v28);
-        let v43 = s.f64_to_i32(v42);
-        let v44 = s.add(v39, v43);
-        let v45 = s.add(v35, v44);
-        let v46 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v47 = s.f32_to_f64(v46);
-        let v48 = s.mul_f64(v47, v28);
-        let v49 = s.f64_to_i32(v48);
-        let v50 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.mul_f64(v51, v28);
-        let v53 = s.f64_to_i32(v52);
-        let v54 = s.add(v49, v53);
-        let v55 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v56 = s.f32_to_f64(v55);
-        let v57 = s.mul_f64(v56, v28);
-        let v58 = s.f64_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v60 = s.f32_to_f64(v59);
-        let v61 = s.mul_f64(v60, v28);
-        let v62 = s.f64_to_i32(v61);
-        let v63 = s.add(v58, v62);
-        let v64 = s.add(v54, v63);
-        let v65 = s.add(v45, v64);
-        let v66 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v67 = s.f32_to_f64(v66);
-        let v68 = s.mul_f64(v67, v28);
-        let v69 = s.f64_to_i32(v68);
-        let v70 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v71 = s.f32_to_f64(v70);
-        let v72 = s.mul_f64(v71, v28);
-        let v73 = s.f64_to_i32(v72);
-        let v74 = s.add(v69, v73);
-        let v75 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v76 = s.f32_to_f64(v75);
-        let v77 = s.mul_f64(v76, v28);
-        let v78 = s.f64_to_i32(v77);
-        let v79 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v80 = s.f32_to_f64(v79);
-        let v81 = s.mul_f64(v80, v28);
-        let v82 = s.f64_to_i32(v81);
-        let v83 = s.add(v78, v82);
-        let v84 = s.add(v74, v83);
-        let v85 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v86 = s.f32_to_f64(v85);
-        let v87 = s.mul_f64(v86, v28);
-        let v88 = s.f64_to_i32(v87);
-        let v89 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v90 = s.f32_to_f64(v89);
-        let v91 = s.mul_f64(v90, v28);
-        let v92 = s.f64_to_i32(v91);
-        let v93 = s.add(v88, v92);
-        let v94 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v95 = s.f32_to_f64(v94);
-        let v96 = s.mul_f64(v95, v28);
-        let v97 = s.f64_to_i32(v96);
-        let v98 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v99 = s.f32_to_f64(v98);
-        let v100 = s.mul_f64(v99, v28);
-        let v101 = s.f64_to_i32(v100);
-        let v102 = s.add(v97, v101);
-        let v103 = s.add(v93, v102);
-        let v104 = s.add(v84, v103);
-        let v105 = s.add(v65, v104);
-        let v106 = s.i32_to_f64(v105);
-        let v107 = s.add(s.splat(1023), v25);
-        let v108 = s.shift_left(v107, s.splat(20));
-        let v109 = s.f64_from_high(v108);
-        let v110 = s.mul_f64(v106, v109);
-        let v111 = s.f32_to_f64(s.splat(0));
-        let v112 = s.add_f64(v110, v111);
-        let v113 = s.and_f64(v112, s.splat_f64(0xffffffffe0000000));
-        let v114 = s.f64_to_f32(v113);
-        let v115 = s.and(v114, s.splat(0x7fffffff));
-        let v116 = s.equal(v115, s.splat(0));
-        let v117 = s.shift_right(v115, s.splat(23));
-        let v118 = s.add(v117, s.splat(-127));
-        let v119 = s.select(v116, s.splat(-16000), v118);
-        let v120 = s.max(v11, v119);
-        let v121 = s.add(v120, s.splat(-25));
-        let v122 = s.max(v121, s.splat(-158));
-        let v123 = s.sub(s.splat(1023), v122);
-        let v124 = s.shift_left(v123, s.splat(20));
-        let v125 = s.f64_from_high(v124);
-        let v126 = s.mul_f64(v1, v125);
-        let v127 = s.f64_to_i32(v126);
-        let v128 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v129 = s.f32_to_f64(v128);
-        let v130 = s.mul_f64(v129, v125);
-        let v131 = s.f64_to_i32(v130);
-        let v132 = s.add(v127, v131);
-        let v133 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v134 = s.f32_to_f64(v133);
-        let v135 = s.mul_f64(v134, v125);
-        let v136 = s.f64_to_i32(v135);
-        let v137 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v138 = s.f32_to_f64(v137);
-        let v139 = s.mul_f64(v138, v125);
-        let v140 = s.f64_to_i32(v139);
-        let v141 = s.add(v136, v140);
-        let v142 = s.add(v132, v141);
-        let v143 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v144 = s.f32_to_f64(v143);
-        let v145 = s.mul_f64(v144, v125);
-        let v146 = s.f64_to_i32(v145);
-        let v147 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v148 = s.f32_to_f64(v147);
-        let v149 = s.mul_f64(v148, v125);
-        let v150 = s.f64_to_i32(v149);
-        let v151 = s.add(v146, v150);
-        let v152 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v153 = s.f32_to_f64(v152);
-        let v154 = s.mul_f64(v153, v125);
-        let v155 = s.f64_to_i32(v154);
-        let v156 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v157 = s.f32_to_f64(v156);
-        let v158 = s.mul_f64(v157, v125);
-        let v159 = s.f64_to_i32(v158);
-        let v160 = s.add(v155, v159);
-        let v161 = s.add(v151, v160);
-        let v162 = s.add(v142, v161);
-        let v163 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v164 = s.f32_to_f64(v163);
-        let v165 = s.mul_f64(v164, v125);
-        let v166 = s.f64_to_i32(v165);
-        let v167 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v168 = s.f32_to_f64(v167);
-        let v169 = s.mul_f64(v168, v125);
-        let v170 = s.f64_to_i32(v169);
-        let v171 = s.add(v166, v170);
-        let v172 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v173 = s.f32_to_f64(v172);
-        let v174 = s.mul_f64(v173, v125);
-        let v175 = s.f64_to_i32(v174);
-        let v176 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v177 = s.f32_to_f64(v176);
-        let v178 = s.mul_f64(v177, v125);
-        let v179 = s.f64_to_i32(v178);
-        let v180 = s.add(v175, v179);
-        let v181 = s.add(v171, v180);
-        let v182 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v183 = s.f32_to_f64(v182);
-        let v184 = s.mul_f64(v183, v125);
-        let v185 = s.f64_to_i32(v184);
-        let v186 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v187 = s.f32_to_f64(v186);
-        let v188 = s.mul_f64(v187, v125);
-        let v189 = s.f64_to_i32(v188);
-        let v190 = s.add(v185, v189);
-        let v191 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v192 = s.f32_to_f64(v191);
-        let v193 = s.mul_f64(v192, v125);
-        let v194 = s.f64_to_i32(v193);
-        let v195 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v196 = s.f32_to_f64(v195);
-        let v197 = s.mul_f64(v196, v125);
-        let v198 = s.f64_to_i32(v197);
-        let v199 = s.add(v194, v198);
-        let v200 = s.add(v190, v199);
-        let v201 = s.add(v181, v200);
-        let v202 = s.add(v162, v201);
-        let v203 = s.f32_to_f64(v114);
-        let v204 = s.mul_f64(v203, v125);
-        let v205 = s.f64_to_i32(v204);
-        let v206 = s.add(v202, v205);
-        let v207 = s.i32_to_f64(v206);
-        let v208 = s.add(s.splat(1023), v122);
-        let v209 = s.shift_left(v208, s.splat(20));
-        let v210 = s.f64_from_high(v209);
-        let v211 = s.mul_f64(v207, v210);
-        let v212 = s.and_f64(v211, s.splat_f64(0xffffffffe0000000));
-        let v213 = s.f64_to_f32(v212);
-        let v214 = s.add_f32(v213, c);
-        let v215 = s.sub_f64(v112, v110);
-        let v216 = s.sub_f64(v215, v111);
-        let v217 = s.sub_f64(v112, v111);
-        let v218 = s.sub_f64(v217, v110);
-        let v219 = s.or_f64(v216, v218);
-        let v220 = s.f64_to_high(v219);
-        let v221 = s.and(v220, s.splat(0x7fffffff));
-        let v222 = s.greater(v221, s.splat(0));
-        let v223 = s.and(v214, s.splat(0x7fffffff));
-        let v224 = s.greater(v223, s.splat(0x7f7fffff));
-        let v225 = s.or(v222, v224);
-        (v214, v225)
-    }
-}
-
 /// One IEEE fused multiply-add for each product.
-pub struct FusedMultiplyAddfb76be70;
-impl Program for FusedMultiplyAddfb76be70 {
+pub struct FusedMultiplyAdd1e587e8c;
+
+impl Program for FusedMultiplyAdd1e587e8c {
     const BLOCK: usize = 1;
     const MEETS_EXTREMES: bool = true;
     const PAIRS: &'static [[usize; 2]] = &[];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.fma_f32(x.a(s, 0), x.b(s, 0), c);
@@ -5307,11 +5185,165 @@ impl Program for FusedMultiplyAddfb76be70 {
 
 /// From sm_80 on, ptxas turns `mma.m8n8k4` on f16 into f32 additions, whose order depends on the
 /// result's format.
-pub struct M8n8k4InSoftware0d792dc4;
-impl Program for M8n8k4InSoftware0d792dc4 {
+pub struct M8n8k4InSoftwarea9cbf68b;
+
+impl Program for M8n8k4InSoftwarea9cbf68b {
     const BLOCK: usize = 4;
     const MEETS_EXTREMES: bool = false;
     const PAIRS: &'static [[usize; 2]] = &[];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.f32_to_f64(s.splat(0));
+        let v1 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v2 = s.f32_to_f64(v1);
+        let v3 = s.add_f64(v0, v2);
+        let v4 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v5 = s.f32_to_f64(v4);
+        let v6 = s.add_f64(v3, v5);
+        let v7 = s.f64_to_f32(v6);
+        let v8 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v9 = s.add_f32(v7, v8);
+        let v10 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v11 = s.add_f32(v9, v10);
+        let v12 = s.add_f32(c, v11);
+        let v13 = s.sub_f64(v3, v0);
+        let v14 = s.sub_f64(v13, v2);
+        let v15 = s.sub_f64(v3, v2);
+        let v16 = s.sub_f64(v15, v0);
+        let v17 = s.or_f64(v14, v16);
+        let v18 = s.f64_to_high(v17);
+        let v19 = s.and(v18, s.splat(0x7fffffff));
+        let v20 = s.greater(v19, s.splat(0));
+        let v21 = s.sub_f64(v6, v3);
+        let v22 = s.sub_f64(v21, v5);
+        let v23 = s.sub_f64(v6, v5);
+        let v24 = s.sub_f64(v23, v3);
+        let v25 = s.or_f64(v22, v24);
+        let v26 = s.f64_to_high(v25);
+        let v27 = s.and(v26, s.splat(0x7fffffff));
+        let v28 = s.greater(v27, s.splat(0));
+        let v29 = s.or(v20, v28);
+        (v12, v29)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.f32_to_f64(s.splat(0));
+        let v1 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v2 = s.f32_to_f64(v1);
+        let v3 = s.add_f64(v0, v2);
+        let v4 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v5 = s.f32_to_f64(v4);
+        let v6 = s.add_f64(v3, v5);
+        let v7 = s.f64_to_f32(v6);
+        let v8 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v9 = s.add_f32(v7, v8);
+        let v10 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v11 = s.add_f32(v9, v10);
+        let v12 = s.add_f32(c, v11);
+        let v13 = s.sub_f64(v3, v0);
+        let v14 = s.sub_f64(v13, v2);
+        let v15 = s.sub_f64(v3, v2);
+        let v16 = s.sub_f64(v15, v0);
+        let v17 = s.or_f64(v14, v16);
+        let v18 = s.f64_to_high(v17);
+        let v19 = s.and(v18, s.splat(0x7fffffff));
+        let v20 = s.greater(v19, s.splat(0));
+        let v21 = s.sub_f64(v6, v3);
+        let v22 = s.sub_f64(v21, v5);
+        let v23 = s.sub_f64(v6, v5);
+        let v24 = s.sub_f64(v23, v3);
+        let v25 = s.or_f64(v22, v24);
+        let v26 = s.f64_to_high(v25);
+        let v27 = s.and(v26, s.splat(0x7fffffff));
+        let v28 = s.greater(v27, s.splat(0));
+        let v29 = s.or(v20, v28);
+        (v12, v29)
+    }
+}
+
+/// From sm_80 on, ptxas turns `mma.m8n8k4` on f16 into f32 additions, whose order depends on the
+/// result's format.
+pub struct M8n8k4InSoftwareab1e73ed;
+
+impl Program for M8n8k4InSoftwareab1e73ed {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v2 = s.add_f32(v0, v1);
+        let v3 = s.add_f32(c, v2);
+        let v4 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v5 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v6 = s.add_f32(v4, v5);
+        let v7 = s.add_f32(v3, v6);
+        let v8 = s.f32_to_f64(v7);
+        let v9 = s.and(v7, s.splat(0x7fffffff));
+        let v10 = s.shift_right(v9, s.splat(23));
+        let v11 = s.add(v10, s.splat(-127));
+        let v12 = s.add(v11, s.splat(-10));
+        let v13 = s.max(v12, s.splat(-24));
+        let v14 = s.sub(s.splat(1023), v13);
+        let v15 = s.shift_left(v14, s.splat(20));
+        let v16 = s.f64_from_high(v15);
+        let v17 = s.mul_f64(v8, v16);
+        let v18 = s.round_f64(v17, Rounding::Near);
+        let v19 = s.add(s.splat(1023), v13);
+        let v20 = s.shift_left(v19, s.splat(20));
+        let v21 = s.f64_from_high(v20);
+        let v22 = s.mul_f64(v18, v21);
+        let v23 = s.f64_to_f32(v22);
+        let v24 = s.and(v23, s.splat(0x7fffffff));
+        let v25 = s.greater(v24, s.splat(0x477fe000));
+        (v23, v25)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v2 = s.add_f32(v0, v1);
+        let v3 = s.add_f32(c, v2);
+        let v4 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v5 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v6 = s.add_f32(v4, v5);
+        let v7 = s.add_f32(v3, v6);
+        let v8 = s.f32_to_f64(v7);
+        let v9 = s.and(v7, s.splat(0x7fffffff));
+        let v10 = s.shift_right(v9, s.splat(23));
+        let v11 = s.add(v10, s.splat(-127));
+        let v12 = s.add(v11, s.splat(-10));
+        let v13 = s.max(v12, s.splat(-24));
+        let v14 = s.sub(s.splat(1023), v13);
+        let v15 = s.shift_left(v14, s.splat(20));
+        let v16 = s.f64_from_high(v15);
+        let v17 = s.mul_f64(v8, v16);
+        let v18 = s.round_f64(v17, Rounding::Near);
+        let v19 = s.add(s.splat(1023), v13);
+        let v20 = s.shift_left(v19, s.splat(20));
+        let v21 = s.f64_from_high(v20);
+        let v22 = s.mul_f64(v18, v21);
+        let v23 = s.f64_to_f32(v22);
+        let v24 = s.and(v23, s.splat(0x7fffffff));
+        let v25 = s.greater(v24, s.splat(0x477fe000));
+        (v23, v25)
+    }
+}
+
+/// From sm_80 on, ptxas turns `mma.m8n8k4` on f16 into f32 additions, whose order depends on the
+/// result's format.
+pub struct M8n8k4InSoftwaree2bf87be;
+
+impl Program for M8n8k4InSoftwaree2bf87be {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.f32_to_f64(s.splat(0));
@@ -5392,161 +5424,155 @@ impl Program for M8n8k4InSoftware0d792dc4 {
     }
 }
 
-/// From sm_80 on, ptxas turns `mma.m8n8k4` on f16 into f32 additions, whose order depends on the
-/// result's format.
-pub struct M8n8k4InSoftware4dad268d;
-impl Program for M8n8k4InSoftware4dad268d {
-    const BLOCK: usize = 4;
+/// gfx11: one `v_dot2` step. It is inexact even on small integers, because each product whose sign
+/// is not the accumulator's grows by a unit, a zero included.
+pub struct Rdna30ad35cab;
+
+impl Program for Rdna30ad35cab {
+    const BLOCK: usize = 2;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v2 = s.add_f32(v0, v1);
-        let v3 = s.add_f32(c, v2);
-        let v4 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v5 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v6 = s.add_f32(v4, v5);
-        let v7 = s.add_f32(v3, v6);
-        let v8 = s.f32_to_f64(v7);
-        let v9 = s.and(v7, s.splat(0x7fffffff));
-        let v10 = s.shift_right(v9, s.splat(23));
-        let v11 = s.add(v10, s.splat(-127));
-        let v12 = s.add(v11, s.splat(-10));
-        let v13 = s.max(v12, s.splat(-24));
-        let v14 = s.sub(s.splat(1023), v13);
-        let v15 = s.shift_left(v14, s.splat(20));
-        let v16 = s.f64_from_high(v15);
-        let v17 = s.mul_f64(v8, v16);
-        let v18 = s.round_f64(v17, Rounding::Near);
-        let v19 = s.add(s.splat(1023), v13);
-        let v20 = s.shift_left(v19, s.splat(20));
-        let v21 = s.f64_from_high(v20);
-        let v22 = s.mul_f64(v18, v21);
-        let v23 = s.f64_to_f32(v22);
-        let v24 = s.and(v23, s.splat(0x7fffffff));
-        let v25 = s.greater(v24, s.splat(0x477fe000));
-        (v23, v25)
+        let v1 = s.shift_left(x.exponents(s, 0), s.splat(16));
+        let v2 = s.max_pairs(x.exponents(s, 0), v1);
+        let v3 = s.shift_signed(v2, s.splat(16));
+        let v4 = s.and(c, s.splat(0x7fffffff));
+        let v5 = s.shift_right(v4, s.splat(23));
+        let v6 = s.add(v5, s.splat(-127));
+        let v7 = s.add(v6, s.splat(-2));
+        let v8 = s.max(v3, v7);
+        let v9 = s.add(v8, s.splat(-24));
+        let v10 = s.max(v9, s.splat(-40));
+        let v11 = s.sub(s.splat(127), v10);
+        let v12 = s.shift_left(v11, s.splat(23));
+        let v13 = s.mul_f32(v0, v12);
+        let v14 = s.f32_to_i32(v13);
+        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v16 = s.mul_f32(v15, v12);
+        let v17 = s.f32_to_i32(v16);
+        let v18 = s.add(v14, v17);
+        let v19 = s.mul_f32(c, v12);
+        let v20 = s.f32_to_i32(v19);
+        let v21 = s.add(v18, v20);
+        let v22 = s.shift_signed(c, s.splat(31));
+        let v23 = s.and(v22, s.splat(1));
+        let v24 = s.mul(v23, s.splat(2));
+        let v25 = s.shift_signed(v0, s.splat(31));
+        let v26 = s.and(v25, s.splat(1));
+        let v27 = s.shift_signed(v15, s.splat(31));
+        let v28 = s.and(v27, s.splat(1));
+        let v29 = s.add(v26, v28);
+        let v30 = s.sub(v24, v29);
+        let v31 = s.add(v21, v30);
+        let v32 = s.i32_to_f64(v31);
+        let v33 = s.add(s.splat(1023), v10);
+        let v34 = s.shift_left(v33, s.splat(20));
+        let v35 = s.f64_from_high(v34);
+        let v36 = s.mul_f64(v32, v35);
+        let v37 = s.f64_to_high(v36);
+        let v38 = s.and(v37, s.splat(0x7fffffff));
+        let v39 = s.shift_right(v38, s.splat(20));
+        let v40 = s.add(v39, s.splat(-1023));
+        let v41 = s.add(v40, s.splat(-10));
+        let v42 = s.max(v41, s.splat(-24));
+        let v43 = s.sub(v42, v10);
+        let v44 = s.sub(s.splat(1023), v43);
+        let v45 = s.shift_left(v44, s.splat(20));
+        let v46 = s.f64_from_high(v45);
+        let v47 = s.mul_f64(v32, v46);
+        let v48 = s.round_f64(v47, Rounding::Near);
+        let v49 = s.add(s.splat(1023), v42);
+        let v50 = s.shift_left(v49, s.splat(20));
+        let v51 = s.f64_from_high(v50);
+        let v52 = s.mul_f64(v48, v51);
+        let v53 = s.f64_to_f32(v52);
+        let v54 = s.and(v53, s.splat(0x7fffffff));
+        let v55 = s.equal(v54, s.splat(0));
+        let v56 = s.and_not(v55, v53);
+        let v57 = s.greater(v54, s.splat(0x477fe000));
+        (v56, v57)
     }
 
     #[inline(always)]
     fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v2 = s.add_f32(v0, v1);
-        let v3 = s.add_f32(c, v2);
-        let v4 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v5 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v6 = s.add_f32(v4, v5);
-        let v7 = s.add_f32(v3, v6);
-        let v8 = s.f32_to_f64(v7);
-        let v9 = s.and(v7, s.splat(0x7fffffff));
-        let v10 = s.shift_right(v9, s.splat(23));
-        let v11 = s.add(v10, s.splat(-127));
-        let v12 = s.add(v11, s.splat(-10));
-        let v13 = s.max(v12, s.splat(-24));
-        let v14 = s.sub(s.splat(1023), v13);
-        let v15 = s.shift_left(v14, s.splat(20));
-        let v16 = s.f64_from_high(v15);
-        let v17 = s.mul_f64(v8, v16);
-        let v18 = s.round_f64(v17, Rounding::Near);
-        let v19 = s.add(s.splat(1023), v13);
-        let v20 = s.shift_left(v19, s.splat(20));
-        let v21 = s.f64_from_high(v20);
-        let v22 = s.mul_f64(v18, v21);
-        let v23 = s.f64_to_f32(v22);
-        let v24 = s.and(v23, s.splat(0x7fffffff));
-        let v25 = s.greater(v24, s.splat(0x477fe000));
-        (v23, v25)
-    }
-}
-
-/// From sm_80 on, ptxas turns `mma.m8n8k4` on f16 into f32 additions, whose order depends on the
-/// result's format.
-pub struct M8n8k4InSoftwarec7fc9347;
-impl Program for M8n8k4InSoftwarec7fc9347 {
-    const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.f32_to_f64(s.splat(0));
-        let v1 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v2 = s.f32_to_f64(v1);
-        let v3 = s.add_f64(v0, v2);
-        let v4 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v5 = s.f32_to_f64(v4);
-        let v6 = s.add_f64(v3, v5);
-        let v7 = s.f64_to_f32(v6);
-        let v8 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v9 = s.add_f32(v7, v8);
-        let v10 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v11 = s.add_f32(v9, v10);
-        let v12 = s.add_f32(c, v11);
-        let v13 = s.sub_f64(v3, v0);
-        let v14 = s.sub_f64(v13, v2);
-        let v15 = s.sub_f64(v3, v2);
-        let v16 = s.sub_f64(v15, v0);
-        let v17 = s.or_f64(v14, v16);
-        let v18 = s.f64_to_high(v17);
-        let v19 = s.and(v18, s.splat(0x7fffffff));
-        let v20 = s.greater(v19, s.splat(0));
-        let v21 = s.sub_f64(v6, v3);
-        let v22 = s.sub_f64(v21, v5);
-        let v23 = s.sub_f64(v6, v5);
-        let v24 = s.sub_f64(v23, v3);
-        let v25 = s.or_f64(v22, v24);
-        let v26 = s.f64_to_high(v25);
-        let v27 = s.and(v26, s.splat(0x7fffffff));
-        let v28 = s.greater(v27, s.splat(0));
-        let v29 = s.or(v20, v28);
-        (v12, v29)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.f32_to_f64(s.splat(0));
-        let v1 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v2 = s.f32_to_f64(v1);
-        let v3 = s.add_f64(v0, v2);
-        let v4 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v5 = s.f32_to_f64(v4);
-        let v6 = s.add_f64(v3, v5);
-        let v7 = s.f64_to_f32(v6);
-        let v8 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v9 = s.add_f32(v7, v8);
-        let v10 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v11 = s.add_f32(v9, v10);
-        let v12 = s.add_f32(c, v11);
-        let v13 = s.sub_f64(v3, v0);
-        let v14 = s.sub_f64(v13, v2);
-        let v15 = s.sub_f64(v3, v2);
-        let v16 = s.sub_f64(v15, v0);
-        let v17 = s.or_f64(v14, v16);
-        let v18 = s.f64_to_high(v17);
-        let v19 = s.and(v18, s.splat(0x7fffffff));
-        let v20 = s.greater(v19, s.splat(0));
-        let v21 = s.sub_f64(v6, v3);
-        let v22 = s.sub_f64(v21, v5);
-        let v23 = s.sub_f64(v6, v5);
-        let v24 = s.sub_f64(v23, v3);
-        let v25 = s.or_f64(v22, v24);
-        let v26 = s.f64_to_high(v25);
-        let v27 = s.and(v26, s.splat(0x7fffffff));
-        let v28 = s.greater(v27, s.splat(0));
-        let v29 = s.or(v20, v28);
-        (v12, v29)
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.shift_left(x.exponents(s, 0), s.splat(16));
+        let v3 = s.max_pairs(x.exponents(s, 0), v2);
+        let v4 = s.shift_signed(v3, s.splat(16));
+        let v5 = s.and(c, s.splat(0x7fffffff));
+        let v6 = s.shift_right(v5, s.splat(23));
+        let v7 = s.add(v6, s.splat(-127));
+        let v8 = s.add(v7, s.splat(-2));
+        let v9 = s.max(v4, v8);
+        let v10 = s.add(v9, s.splat(-24));
+        let v11 = s.max(v10, s.splat(-40));
+        let v12 = s.sub(s.splat(1023), v11);
+        let v13 = s.shift_left(v12, s.splat(20));
+        let v14 = s.f64_from_high(v13);
+        let v15 = s.mul_f64(v1, v14);
+        let v16 = s.f64_to_i32(v15);
+        let v17 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v18 = s.f32_to_f64(v17);
+        let v19 = s.mul_f64(v18, v14);
+        let v20 = s.f64_to_i32(v19);
+        let v21 = s.add(v16, v20);
+        let v22 = s.f32_to_f64(c);
+        let v23 = s.mul_f64(v22, v14);
+        let v24 = s.f64_to_i32(v23);
+        let v25 = s.add(v21, v24);
+        let v26 = s.shift_signed(c, s.splat(31));
+        let v27 = s.and(v26, s.splat(1));
+        let v28 = s.mul(v27, s.splat(2));
+        let v29 = s.shift_signed(v0, s.splat(31));
+        let v30 = s.and(v29, s.splat(1));
+        let v31 = s.shift_signed(v17, s.splat(31));
+        let v32 = s.and(v31, s.splat(1));
+        let v33 = s.add(v30, v32);
+        let v34 = s.sub(v28, v33);
+        let v35 = s.add(v25, v34);
+        let v36 = s.i32_to_f64(v35);
+        let v37 = s.add(s.splat(1023), v11);
+        let v38 = s.shift_left(v37, s.splat(20));
+        let v39 = s.f64_from_high(v38);
+        let v40 = s.mul_f64(v36, v39);
+        let v41 = s.f64_to_high(v40);
+        let v42 = s.and(v41, s.splat(0x7fffffff));
+        let v43 = s.shift_right(v42, s.splat(20));
+        let v44 = s.add(v43, s.splat(-1023));
+        let v45 = s.add(v44, s.splat(-10));
+        let v46 = s.max(v45, s.splat(-24));
+        let v47 = s.sub(v46, v11);
+        let v48 = s.sub(s.splat(1023), v47);
+        let v49 = s.shift_left(v48, s.splat(20));
+        let v50 = s.f64_from_high(v49);
+        let v51 = s.mul_f64(v36, v50);
+        let v52 = s.round_f64(v51, Rounding::Near);
+        let v53 = s.add(s.splat(1023), v46);
+        let v54 = s.shift_left(v53, s.splat(20));
+        let v55 = s.f64_from_high(v54);
+        let v56 = s.mul_f64(v52, v55);
+        let v57 = s.f64_to_f32(v56);
+        let v58 = s.and(v57, s.splat(0x7fffffff));
+        let v59 = s.equal(v58, s.splat(0));
+        let v60 = s.and_not(v59, v57);
+        let v61 = s.greater(v58, s.splat(0x477fe000));
+        (v60, v61)
     }
 }
 
 /// gfx11: one `v_dot2` step. It is inexact even on small integers, because each product whose sign
 /// is not the accumulator's grows by a unit, a zero included.
-pub struct Rdna300c1c300;
-impl Program for Rdna300c1c300 {
+pub struct Rdna31c70950e;
+
+impl Program for Rdna31c70950e {
     const BLOCK: usize = 2;
     const MEETS_EXTREMES: bool = true;
     const PAIRS: &'static [[usize; 2]] = &[[0, 1]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
@@ -5687,290 +5713,13 @@ impl Program for Rdna300c1c300 {
 
 /// gfx11: one `v_dot2` step. It is inexact even on small integers, because each product whose sign
 /// is not the accumulator's grows by a unit, a zero included.
-pub struct Rdna32261d52c;
-impl Program for Rdna32261d52c {
-    const BLOCK: usize = 2;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.shift_left(x.exponents(s, 0), s.splat(16));
-        let v2 = s.max_pairs(x.exponents(s, 0), v1);
-        let v3 = s.shift_signed(v2, s.splat(16));
-        let v4 = s.and(c, s.splat(0x7fffffff));
-        let v5 = s.shift_right(v4, s.splat(23));
-        let v6 = s.add(v5, s.splat(-127));
-        let v7 = s.add(v6, s.splat(-2));
-        let v8 = s.max(v3, v7);
-        let v9 = s.add(v8, s.splat(-24));
-        let v10 = s.max(v9, s.splat(-126));
-        let v11 = s.sub(s.splat(127), v10);
-        let v12 = s.shift_left(v11, s.splat(23));
-        let v13 = s.mul_f32(v0, v12);
-        let v14 = s.f32_to_i32(v13);
-        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v16 = s.mul_f32(v15, v12);
-        let v17 = s.f32_to_i32(v16);
-        let v18 = s.add(v14, v17);
-        let v19 = s.mul_f32(c, v12);
-        let v20 = s.f32_to_i32(v19);
-        let v21 = s.add(v18, v20);
-        let v22 = s.shift_signed(c, s.splat(31));
-        let v23 = s.and(v22, s.splat(1));
-        let v24 = s.mul(v23, s.splat(2));
-        let v25 = s.shift_signed(v0, s.splat(31));
-        let v26 = s.and(v25, s.splat(1));
-        let v27 = s.shift_signed(v15, s.splat(31));
-        let v28 = s.and(v27, s.splat(1));
-        let v29 = s.add(v26, v28);
-        let v30 = s.sub(v24, v29);
-        let v31 = s.greater(v10, s.splat(-126));
-        let v32 = s.and(v30, v31);
-        let v33 = s.add(v21, v32);
-        let v34 = s.i32_to_f32(v33);
-        let v35 = s.add(s.splat(127), v10);
-        let v36 = s.shift_left(v35, s.splat(23));
-        let v37 = s.mul_f32(v34, v36);
-        let v38 = s.equal(v4, s.splat(0));
-        let v39 = s.add(v4, s.splat(0x68800000));
-        let v40 = s.greater(v39, s.splat(-0x2b000001));
-        let v41 = s.and_not(v38, v40);
-        (v37, v41)
-    }
+pub struct Rdna35ef84abf;
 
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.shift_left(x.exponents(s, 0), s.splat(16));
-        let v3 = s.max_pairs(x.exponents(s, 0), v2);
-        let v4 = s.shift_signed(v3, s.splat(16));
-        let v5 = s.and(c, s.splat(0x7fffffff));
-        let v6 = s.greater(v5, s.splat(0x7fffff));
-        let v7 = s.or(v6, s.splat(i32::MIN));
-        let v8 = s.and(c, v7);
-        let v9 = s.and(v8, s.splat(0x7fffffff));
-        let v10 = s.equal(v9, s.splat(0));
-        let v11 = s.shift_right(v9, s.splat(23));
-        let v12 = s.add(v11, s.splat(-127));
-        let v13 = s.select(v10, s.splat(-16000), v12);
-        let v14 = s.add(v13, s.splat(-2));
-        let v15 = s.max(v4, v14);
-        let v16 = s.add(v15, s.splat(-24));
-        let v17 = s.max(v16, s.splat(-400));
-        let v18 = s.sub(s.splat(1023), v17);
-        let v19 = s.shift_left(v18, s.splat(20));
-        let v20 = s.f64_from_high(v19);
-        let v21 = s.mul_f64(v1, v20);
-        let v22 = s.f64_to_i32(v21);
-        let v23 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v24 = s.f32_to_f64(v23);
-        let v25 = s.mul_f64(v24, v20);
-        let v26 = s.f64_to_i32(v25);
-        let v27 = s.add(v22, v26);
-        let v28 = s.f32_to_f64(v8);
-        let v29 = s.mul_f64(v28, v20);
-        let v30 = s.f64_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.shift_signed(v8, s.splat(31));
-        let v33 = s.and(v32, s.splat(1));
-        let v34 = s.mul(v33, s.splat(2));
-        let v35 = s.shift_signed(v0, s.splat(31));
-        let v36 = s.and(v35, s.splat(1));
-        let v37 = s.shift_signed(v23, s.splat(31));
-        let v38 = s.and(v37, s.splat(1));
-        let v39 = s.add(v36, v38);
-        let v40 = s.sub(v34, v39);
-        let v41 = s.greater(v17, s.splat(-400));
-        let v42 = s.and(v40, v41);
-        let v43 = s.add(v31, v42);
-        let v44 = s.i32_to_f64(v43);
-        let v45 = s.add(s.splat(1023), v17);
-        let v46 = s.shift_left(v45, s.splat(20));
-        let v47 = s.f64_from_high(v46);
-        let v48 = s.mul_f64(v44, v47);
-        let v49 = s.f64_to_high(v48);
-        let v50 = s.and(v49, s.splat(0x7fffffff));
-        let v51 = s.shift_right(v50, s.splat(20));
-        let v52 = s.add(v51, s.splat(-1023));
-        let v53 = s.add(v52, s.splat(-23));
-        let v54 = s.max(v53, s.splat(-400));
-        let v55 = s.sub(v54, v17);
-        let v56 = s.sub(s.splat(1023), v55);
-        let v57 = s.shift_left(v56, s.splat(20));
-        let v58 = s.f64_from_high(v57);
-        let v59 = s.mul_f64(v44, v58);
-        let v60 = s.round_f64(v59, Rounding::Near);
-        let v61 = s.f64_to_i32(v60);
-        let v62 = s.i32_to_f64(v61);
-        let v63 = s.add(s.splat(1023), v54);
-        let v64 = s.shift_left(v63, s.splat(20));
-        let v65 = s.f64_from_high(v64);
-        let v66 = s.mul_f64(v62, v65);
-        let v67 = s.f64_to_high(v66);
-        let v68 = s.and(v67, s.splat(0x7fffffff));
-        let v69 = s.equal(v68, s.splat(0));
-        let v70 = s.shift_right(v68, s.splat(20));
-        let v71 = s.add(v70, s.splat(-1023));
-        let v72 = s.select(v69, s.splat(-16000), v71);
-        let v73 = s.max(v72, s.splat(-8000));
-        let v74 = s.greater(s.splat(-126), v73);
-        let v75 = s.f64_to_f32(v66);
-        let v76 = s.and(v75, s.splat(0x7fffffff));
-        let v77 = s.equal(v76, s.splat(0));
-        let v78 = s.and_not(v77, v75);
-        let v79 = s.and_not(v74, v78);
-        let v80 = s.greater(v76, s.splat(0x7f7fffff));
-        (v79, v80)
-    }
-}
-
-/// gfx11: one `v_dot2` step. It is inexact even on small integers, because each product whose sign
-/// is not the accumulator's grows by a unit, a zero included.
-pub struct Rdna3506c0737;
-impl Program for Rdna3506c0737 {
-    const BLOCK: usize = 2;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.shift_left(x.exponents(s, 0), s.splat(16));
-        let v2 = s.max_pairs(x.exponents(s, 0), v1);
-        let v3 = s.shift_signed(v2, s.splat(16));
-        let v4 = s.and(c, s.splat(0x7fffffff));
-        let v5 = s.shift_right(v4, s.splat(23));
-        let v6 = s.add(v5, s.splat(-127));
-        let v7 = s.add(v6, s.splat(-2));
-        let v8 = s.max(v3, v7);
-        let v9 = s.add(v8, s.splat(-24));
-        let v10 = s.max(v9, s.splat(-40));
-        let v11 = s.sub(s.splat(127), v10);
-        let v12 = s.shift_left(v11, s.splat(23));
-        let v13 = s.mul_f32(v0, v12);
-        let v14 = s.f32_to_i32(v13);
-        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v16 = s.mul_f32(v15, v12);
-        let v17 = s.f32_to_i32(v16);
-        let v18 = s.add(v14, v17);
-        let v19 = s.mul_f32(c, v12);
-        let v20 = s.f32_to_i32(v19);
-        let v21 = s.add(v18, v20);
-        let v22 = s.shift_signed(c, s.splat(31));
-        let v23 = s.and(v22, s.splat(1));
-        let v24 = s.mul(v23, s.splat(2));
-        let v25 = s.shift_signed(v0, s.splat(31));
-        let v26 = s.and(v25, s.splat(1));
-        let v27 = s.shift_signed(v15, s.splat(31));
-        let v28 = s.and(v27, s.splat(1));
-        let v29 = s.add(v26, v28);
-        let v30 = s.sub(v24, v29);
-        let v31 = s.add(v21, v30);
-        let v32 = s.i32_to_f64(v31);
-        let v33 = s.add(s.splat(1023), v10);
-        let v34 = s.shift_left(v33, s.splat(20));
-        let v35 = s.f64_from_high(v34);
-        let v36 = s.mul_f64(v32, v35);
-        let v37 = s.f64_to_high(v36);
-        let v38 = s.and(v37, s.splat(0x7fffffff));
-        let v39 = s.shift_right(v38, s.splat(20));
-        let v40 = s.add(v39, s.splat(-1023));
-        let v41 = s.add(v40, s.splat(-10));
-        let v42 = s.max(v41, s.splat(-24));
-        let v43 = s.sub(v42, v10);
-        let v44 = s.sub(s.splat(1023), v43);
-        let v45 = s.shift_left(v44, s.splat(20));
-        let v46 = s.f64_from_high(v45);
-        let v47 = s.mul_f64(v32, v46);
-        let v48 = s.round_f64(v47, Rounding::Near);
-        let v49 = s.add(s.splat(1023), v42);
-        let v50 = s.shift_left(v49, s.splat(20));
-        let v51 = s.f64_from_high(v50);
-        let v52 = s.mul_f64(v48, v51);
-        let v53 = s.f64_to_f32(v52);
-        let v54 = s.and(v53, s.splat(0x7fffffff));
-        let v55 = s.equal(v54, s.splat(0));
-        let v56 = s.and_not(v55, v53);
-        let v57 = s.greater(v54, s.splat(0x477fe000));
-        (v56, v57)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.shift_left(x.exponents(s, 0), s.splat(16));
-        let v3 = s.max_pairs(x.exponents(s, 0), v2);
-        let v4 = s.shift_signed(v3, s.splat(16));
-        let v5 = s.and(c, s.splat(0x7fffffff));
-        let v6 = s.shift_right(v5, s.splat(23));
-        let v7 = s.add(v6, s.splat(-127));
-        let v8 = s.add(v7, s.splat(-2));
-        let v9 = s.max(v4, v8);
-        let v10 = s.add(v9, s.splat(-24));
-        let v11 = s.max(v10, s.splat(-40));
-        let v12 = s.sub(s.splat(1023), v11);
-        let v13 = s.shift_left(v12, s.splat(20));
-        let v14 = s.f64_from_high(v13);
-        let v15 = s.mul_f64(v1, v14);
-        let v16 = s.f64_to_i32(v15);
-        let v17 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v18 = s.f32_to_f64(v17);
-        let v19 = s.mul_f64(v18, v14);
-        let v20 = s.f64_to_i32(v19);
-        let v21 = s.add(v16, v20);
-        let v22 = s.f32_to_f64(c);
-        let v23 = s.mul_f64(v22, v14);
-        let v24 = s.f64_to_i32(v23);
-        let v25 = s.add(v21, v24);
-        let v26 = s.shift_signed(c, s.splat(31));
-        let v27 = s.and(v26, s.splat(1));
-        let v28 = s.mul(v27, s.splat(2));
-        let v29 = s.shift_signed(v0, s.splat(31));
-        let v30 = s.and(v29, s.splat(1));
-        let v31 = s.shift_signed(v17, s.splat(31));
-        let v32 = s.and(v31, s.splat(1));
-        let v33 = s.add(v30, v32);
-        let v34 = s.sub(v28, v33);
-        let v35 = s.add(v25, v34);
-        let v36 = s.i32_to_f64(v35);
-        let v37 = s.add(s.splat(1023), v11);
-        let v38 = s.shift_left(v37, s.splat(20));
-        let v39 = s.f64_from_high(v38);
-        let v40 = s.mul_f64(v36, v39);
-        let v41 = s.f64_to_high(v40);
-        let v42 = s.and(v41, s.splat(0x7fffffff));
-        let v43 = s.shift_right(v42, s.splat(20));
-        let v44 = s.add(v43, s.splat(-1023));
-        let v45 = s.add(v44, s.splat(-10));
-        let v46 = s.max(v45, s.splat(-24));
-        let v47 = s.sub(v46, v11);
-        let v48 = s.sub(s.splat(1023), v47);
-        let v49 = s.shift_left(v48, s.splat(20));
-        let v50 = s.f64_from_high(v49);
-        let v51 = s.mul_f64(v36, v50);
-        let v52 = s.round_f64(v51, Rounding::Near);
-        let v53 = s.add(s.splat(1023), v46);
-        let v54 = s.shift_left(v53, s.splat(20));
-        let v55 = s.f64_from_high(v54);
-        let v56 = s.mul_f64(v52, v55);
-        let v57 = s.f64_to_f32(v56);
-        let v58 = s.and(v57, s.splat(0x7fffffff));
-        let v59 = s.equal(v58, s.splat(0));
-        let v60 = s.and_not(v59, v57);
-        let v61 = s.greater(v58, s.splat(0x477fe000));
-        (v60, v61)
-    }
-}
-
-/// gfx11: one `v_dot2` step. It is inexact even on small integers, because each product whose sign
-/// is not the accumulator's grows by a unit, a zero included.
-pub struct Rdna3bde2a759;
-impl Program for Rdna3bde2a759 {
+impl Program for Rdna35ef84abf {
     const BLOCK: usize = 2;
     const MEETS_EXTREMES: bool = true;
     const PAIRS: &'static [[usize; 2]] = &[[0, 1]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
@@ -6152,12 +5901,157 @@ impl Program for Rdna3bde2a759 {
     }
 }
 
+/// gfx11: one `v_dot2` step. It is inexact even on small integers, because each product whose sign
+/// is not the accumulator's grows by a unit, a zero included.
+pub struct Rdna3e0027b7a;
+
+impl Program for Rdna3e0027b7a {
+    const BLOCK: usize = 2;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.shift_left(x.exponents(s, 0), s.splat(16));
+        let v2 = s.max_pairs(x.exponents(s, 0), v1);
+        let v3 = s.shift_signed(v2, s.splat(16));
+        let v4 = s.and(c, s.splat(0x7fffffff));
+        let v5 = s.shift_right(v4, s.splat(23));
+        let v6 = s.add(v5, s.splat(-127));
+        let v7 = s.add(v6, s.splat(-2));
+        let v8 = s.max(v3, v7);
+        let v9 = s.add(v8, s.splat(-24));
+        let v10 = s.max(v9, s.splat(-126));
+        let v11 = s.sub(s.splat(127), v10);
+        let v12 = s.shift_left(v11, s.splat(23));
+        let v13 = s.mul_f32(v0, v12);
+        let v14 = s.f32_to_i32(v13);
+        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v16 = s.mul_f32(v15, v12);
+        let v17 = s.f32_to_i32(v16);
+        let v18 = s.add(v14, v17);
+        let v19 = s.mul_f32(c, v12);
+        let v20 = s.f32_to_i32(v19);
+        let v21 = s.add(v18, v20);
+        let v22 = s.shift_signed(c, s.splat(31));
+        let v23 = s.and(v22, s.splat(1));
+        let v24 = s.mul(v23, s.splat(2));
+        let v25 = s.shift_signed(v0, s.splat(31));
+        let v26 = s.and(v25, s.splat(1));
+        let v27 = s.shift_signed(v15, s.splat(31));
+        let v28 = s.and(v27, s.splat(1));
+        let v29 = s.add(v26, v28);
+        let v30 = s.sub(v24, v29);
+        let v31 = s.greater(v10, s.splat(-126));
+        let v32 = s.and(v30, v31);
+        let v33 = s.add(v21, v32);
+        let v34 = s.i32_to_f32(v33);
+        let v35 = s.add(s.splat(127), v10);
+        let v36 = s.shift_left(v35, s.splat(23));
+        let v37 = s.mul_f32(v34, v36);
+        let v38 = s.equal(v4, s.splat(0));
+        let v39 = s.add(v4, s.splat(0x68800000));
+        let v40 = s.greater(v39, s.splat(-0x2b000001));
+        let v41 = s.and_not(v38, v40);
+        (v37, v41)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.shift_left(x.exponents(s, 0), s.splat(16));
+        let v3 = s.max_pairs(x.exponents(s, 0), v2);
+        let v4 = s.shift_signed(v3, s.splat(16));
+        let v5 = s.and(c, s.splat(0x7fffffff));
+        let v6 = s.greater(v5, s.splat(0x7fffff));
+        let v7 = s.or(v6, s.splat(i32::MIN));
+        let v8 = s.and(c, v7);
+        let v9 = s.and(v8, s.splat(0x7fffffff));
+        let v10 = s.equal(v9, s.splat(0));
+        let v11 = s.shift_right(v9, s.splat(23));
+        let v12 = s.add(v11, s.splat(-127));
+        let v13 = s.select(v10, s.splat(-16000), v12);
+        let v14 = s.add(v13, s.splat(-2));
+        let v15 = s.max(v4, v14);
+        let v16 = s.add(v15, s.splat(-24));
+        let v17 = s.max(v16, s.splat(-400));
+        let v18 = s.sub(s.splat(1023), v17);
+        let v19 = s.shift_left(v18, s.splat(20));
+        let v20 = s.f64_from_high(v19);
+        let v21 = s.mul_f64(v1, v20);
+        let v22 = s.f64_to_i32(v21);
+        let v23 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v24 = s.f32_to_f64(v23);
+        let v25 = s.mul_f64(v24, v20);
+        let v26 = s.f64_to_i32(v25);
+        let v27 = s.add(v22, v26);
+        let v28 = s.f32_to_f64(v8);
+        let v29 = s.mul_f64(v28, v20);
+        let v30 = s.f64_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.shift_signed(v8, s.splat(31));
+        let v33 = s.and(v32, s.splat(1));
+        let v34 = s.mul(v33, s.splat(2));
+        let v35 = s.shift_signed(v0, s.splat(31));
+        let v36 = s.and(v35, s.splat(1));
+        let v37 = s.shift_signed(v23, s.splat(31));
+        let v38 = s.and(v37, s.splat(1));
+        let v39 = s.add(v36, v38);
+        let v40 = s.sub(v34, v39);
+        let v41 = s.greater(v17, s.splat(-400));
+        let v42 = s.and(v40, v41);
+        let v43 = s.add(v31, v42);
+        let v44 = s.i32_to_f64(v43);
+        let v45 = s.add(s.splat(1023), v17);
+        let v46 = s.shift_left(v45, s.splat(20));
+        let v47 = s.f64_from_high(v46);
+        let v48 = s.mul_f64(v44, v47);
+        let v49 = s.f64_to_high(v48);
+        let v50 = s.and(v49, s.splat(0x7fffffff));
+        let v51 = s.shift_right(v50, s.splat(20));
+        let v52 = s.add(v51, s.splat(-1023));
+        let v53 = s.add(v52, s.splat(-23));
+        let v54 = s.max(v53, s.splat(-400));
+        let v55 = s.sub(v54, v17);
+        let v56 = s.sub(s.splat(1023), v55);
+        let v57 = s.shift_left(v56, s.splat(20));
+        let v58 = s.f64_from_high(v57);
+        let v59 = s.mul_f64(v44, v58);
+        let v60 = s.round_f64(v59, Rounding::Near);
+        let v61 = s.f64_to_i32(v60);
+        let v62 = s.i32_to_f64(v61);
+        let v63 = s.add(s.splat(1023), v54);
+        let v64 = s.shift_left(v63, s.splat(20));
+        let v65 = s.f64_from_high(v64);
+        let v66 = s.mul_f64(v62, v65);
+        let v67 = s.f64_to_high(v66);
+        let v68 = s.and(v67, s.splat(0x7fffffff));
+        let v69 = s.equal(v68, s.splat(0));
+        let v70 = s.shift_right(v68, s.splat(20));
+        let v71 = s.add(v70, s.splat(-1023));
+        let v72 = s.select(v69, s.splat(-16000), v71);
+        let v73 = s.max(v72, s.splat(-8000));
+        let v74 = s.greater(s.splat(-126), v73);
+        let v75 = s.f64_to_f32(v66);
+        let v76 = s.and(v75, s.splat(0x7fffffff));
+        let v77 = s.equal(v76, s.splat(0));
+        let v78 = s.and_not(v77, v75);
+        let v79 = s.and_not(v74, v78);
+        let v80 = s.greater(v76, s.splat(0x7f7fffff));
+        (v79, v80)
+    }
+}
+
 /// gfx12: `groups` groups of `size` products, each summed on its own grid before they meet.
-pub struct Rdna44b7cc470;
-impl Program for Rdna44b7cc470 {
+pub struct Rdna405cf0944;
+
+impl Program for Rdna405cf0944 {
     const BLOCK: usize = 4;
     const MEETS_EXTREMES: bool = true;
     const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
@@ -6361,11 +6255,177 @@ impl Program for Rdna44b7cc470 {
 }
 
 /// gfx12: `groups` groups of `size` products, each summed on its own grid before they meet.
-pub struct Rdna44f2552ea;
-impl Program for Rdna44f2552ea {
+pub struct Rdna42d6f13a4;
+
+impl Program for Rdna42d6f13a4 {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.shift_left(x.exponents(s, 0), s.splat(16));
+        let v2 = s.max_pairs(x.exponents(s, 0), v1);
+        let v3 = s.shift_signed(v2, s.splat(16));
+        let v4 = s.add(v3, s.splat(-24));
+        let v5 = s.max(v4, s.splat(-126));
+        let v6 = s.sub(s.splat(127), v5);
+        let v7 = s.shift_left(v6, s.splat(23));
+        let v8 = s.mul_f32(v0, v7);
+        let v9 = s.round_f32(v8, Rounding::Floor);
+        let v10 = s.f32_to_i32(v9);
+        let v11 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v12 = s.mul_f32(v11, v7);
+        let v13 = s.round_f32(v12, Rounding::Floor);
+        let v14 = s.f32_to_i32(v13);
+        let v15 = s.add(v10, v14);
+        let v16 = s.shift_left(x.exponents(s, 1), s.splat(16));
+        let v17 = s.max_pairs(x.exponents(s, 1), v16);
+        let v18 = s.shift_signed(v17, s.splat(16));
+        let v19 = s.max(v3, v18);
+        let v20 = s.and(c, s.splat(0x7fffffff));
+        let v21 = s.shift_right(v20, s.splat(23));
+        let v22 = s.add(v21, s.splat(-127));
+        let v23 = s.add(v22, s.splat(-2));
+        let v24 = s.max(v19, v23);
+        let v25 = s.add(v24, s.splat(-24));
+        let v26 = s.max(v25, s.splat(-126));
+        let v27 = s.sub(v26, v5);
+        let v28 = s.shift_signed(v15, v27);
+        let v29 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v30 = s.add(v18, s.splat(-24));
+        let v31 = s.max(v30, s.splat(-126));
+        let v32 = s.sub(s.splat(127), v31);
+        let v33 = s.shift_left(v32, s.splat(23));
+        let v34 = s.mul_f32(v29, v33);
+        let v35 = s.round_f32(v34, Rounding::Floor);
+        let v36 = s.f32_to_i32(v35);
+        let v37 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v38 = s.mul_f32(v37, v33);
+        let v39 = s.round_f32(v38, Rounding::Floor);
+        let v40 = s.f32_to_i32(v39);
+        let v41 = s.add(v36, v40);
+        let v42 = s.sub(v26, v31);
+        let v43 = s.shift_signed(v41, v42);
+        let v44 = s.add(v28, v43);
+        let v45 = s.max(v25, s.splat(-152));
+        let v46 = s.equal(v20, s.splat(0));
+        let v47 = s.select(v46, s.splat(-16000), v22);
+        let v48 = s.max(v47, s.splat(-8000));
+        let v49 = s.greater(v45, v48);
+        let v50 = s.greater(v45, s.splat(-126));
+        let v51 = s.and(v49, v50);
+        let v52 = s.sub(s.splat(127), v26);
+        let v53 = s.shift_left(v52, s.splat(23));
+        let v54 = s.mul_f32(c, v53);
+        let v55 = s.round_f32(v54, Rounding::Floor);
+        let v56 = s.f32_to_i32(v55);
+        let v57 = s.and_not(v51, v56);
+        let v58 = s.add(v44, v57);
+        let v59 = s.i32_to_f32(v58);
+        let v60 = s.add(s.splat(127), v26);
+        let v61 = s.shift_left(v60, s.splat(23));
+        let v62 = s.mul_f32(v59, v61);
+        let v63 = s.add(v20, s.splat(0x68800000));
+        let v64 = s.greater(v63, s.splat(-0x2b000001));
+        let v65 = s.and_not(v46, v64);
+        (v62, v65)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.shift_left(x.exponents(s, 0), s.splat(16));
+        let v3 = s.max_pairs(x.exponents(s, 0), v2);
+        let v4 = s.shift_signed(v3, s.splat(16));
+        let v5 = s.add(v4, s.splat(-24));
+        let v6 = s.max(v5, s.splat(-400));
+        let v7 = s.sub(s.splat(1023), v6);
+        let v8 = s.shift_left(v7, s.splat(20));
+        let v9 = s.f64_from_high(v8);
+        let v10 = s.mul_f64(v1, v9);
+        let v11 = s.round_f64(v10, Rounding::Floor);
+        let v12 = s.f64_to_i32(v11);
+        let v13 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v14 = s.f32_to_f64(v13);
+        let v15 = s.mul_f64(v14, v9);
+        let v16 = s.round_f64(v15, Rounding::Floor);
+        let v17 = s.f64_to_i32(v16);
+        let v18 = s.add(v12, v17);
+        let v19 = s.shift_left(x.exponents(s, 1), s.splat(16));
+        let v20 = s.max_pairs(x.exponents(s, 1), v19);
+        let v21 = s.shift_signed(v20, s.splat(16));
+        let v22 = s.max(v4, v21);
+        let v23 = s.and(c, s.splat(0x7fffffff));
+        let v24 = s.shift_right(v23, s.splat(23));
+        let v25 = s.add(v24, s.splat(-127));
+        let v26 = s.max(v25, s.splat(-126));
+        let v27 = s.add(v26, s.splat(-2));
+        let v28 = s.max(v22, v27);
+        let v29 = s.add(v28, s.splat(-24));
+        let v30 = s.max(v29, s.splat(-152));
+        let v31 = s.sub(v30, v6);
+        let v32 = s.shift_signed(v18, v31);
+        let v33 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v34 = s.f32_to_f64(v33);
+        let v35 = s.add(v21, s.splat(-24));
+        let v36 = s.max(v35, s.splat(-400));
+        let v37 = s.sub(s.splat(1023), v36);
+        let v38 = s.shift_left(v37, s.splat(20));
+        let v39 = s.f64_from_high(v38);
+        let v40 = s.mul_f64(v34, v39);
+        let v41 = s.round_f64(v40, Rounding::Floor);
+        let v42 = s.f64_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v44 = s.f32_to_f64(v43);
+        let v45 = s.mul_f64(v44, v39);
+        let v46 = s.round_f64(v45, Rounding::Floor);
+        let v47 = s.f64_to_i32(v46);
+        let v48 = s.add(v42, v47);
+        let v49 = s.sub(v30, v36);
+        let v50 = s.shift_signed(v48, v49);
+        let v51 = s.add(v32, v50);
+        let v52 = s.f32_to_f64(c);
+        let v53 = s.f64_to_high(v52);
+        let v54 = s.and(v53, s.splat(0x7fffffff));
+        let v55 = s.equal(v54, s.splat(0));
+        let v56 = s.shift_right(v54, s.splat(20));
+        let v57 = s.add(v56, s.splat(-1023));
+        let v58 = s.select(v55, s.splat(-16000), v57);
+        let v59 = s.max(v58, s.splat(-8000));
+        let v60 = s.greater(v30, v59);
+        let v61 = s.greater(v30, s.splat(-126));
+        let v62 = s.and(v60, v61);
+        let v63 = s.sub(s.splat(1023), v30);
+        let v64 = s.shift_left(v63, s.splat(20));
+        let v65 = s.f64_from_high(v64);
+        let v66 = s.mul_f64(v52, v65);
+        let v67 = s.round_f64(v66, Rounding::Floor);
+        let v68 = s.f64_to_i32(v67);
+        let v69 = s.and_not(v62, v68);
+        let v70 = s.add(v51, v69);
+        let v71 = s.i32_to_f64(v70);
+        let v72 = s.add(s.splat(1023), v30);
+        let v73 = s.shift_left(v72, s.splat(20));
+        let v74 = s.f64_from_high(v73);
+        let v75 = s.mul_f64(v71, v74);
+        let v76 = s.f64_to_f32(v75);
+        let v77 = s.and(v76, s.splat(0x7fffffff));
+        let v78 = s.greater(v77, s.splat(0x7f7fffff));
+        (v76, v78)
+    }
+}
+
+/// gfx12: `groups` groups of `size` products, each summed on its own grid before they meet.
+pub struct Rdna43b8bcce4;
+
+impl Program for Rdna43b8bcce4 {
     const BLOCK: usize = 8;
     const MEETS_EXTREMES: bool = false;
     const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
@@ -6571,11 +6631,183 @@ impl Program for Rdna44f2552ea {
 }
 
 /// gfx12: `groups` groups of `size` products, each summed on its own grid before they meet.
-pub struct Rdna4af84399c;
-impl Program for Rdna4af84399c {
+pub struct Rdna466a4c1f5;
+
+impl Program for Rdna466a4c1f5 {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = true;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.shift_left(x.exponents(s, 0), s.splat(16));
+        let v2 = s.max_pairs(x.exponents(s, 0), v1);
+        let v3 = s.shift_signed(v2, s.splat(16));
+        let v4 = s.add(v3, s.splat(-24));
+        let v5 = s.max(v4, s.splat(-126));
+        let v6 = s.sub(s.splat(127), v5);
+        let v7 = s.shift_left(v6, s.splat(23));
+        let v8 = s.mul_f32(v0, v7);
+        let v9 = s.round_f32(v8, Rounding::Floor);
+        let v10 = s.f32_to_i32(v9);
+        let v11 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v12 = s.mul_f32(v11, v7);
+        let v13 = s.round_f32(v12, Rounding::Floor);
+        let v14 = s.f32_to_i32(v13);
+        let v15 = s.add(v10, v14);
+        let v16 = s.shift_left(x.exponents(s, 1), s.splat(16));
+        let v17 = s.max_pairs(x.exponents(s, 1), v16);
+        let v18 = s.shift_signed(v17, s.splat(16));
+        let v19 = s.max(v3, v18);
+        let v20 = s.and(c, s.splat(0x7fffffff));
+        let v21 = s.shift_right(v20, s.splat(23));
+        let v22 = s.add(v21, s.splat(-127));
+        let v23 = s.add(v22, s.splat(-2));
+        let v24 = s.max(v19, v23);
+        let v25 = s.add(v24, s.splat(-24));
+        let v26 = s.max(v25, s.splat(-126));
+        let v27 = s.sub(v26, v5);
+        let v28 = s.shift_signed(v15, v27);
+        let v29 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v30 = s.add(v18, s.splat(-24));
+        let v31 = s.max(v30, s.splat(-126));
+        let v32 = s.sub(s.splat(127), v31);
+        let v33 = s.shift_left(v32, s.splat(23));
+        let v34 = s.mul_f32(v29, v33);
+        let v35 = s.round_f32(v34, Rounding::Floor);
+        let v36 = s.f32_to_i32(v35);
+        let v37 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v38 = s.mul_f32(v37, v33);
+        let v39 = s.round_f32(v38, Rounding::Floor);
+        let v40 = s.f32_to_i32(v39);
+        let v41 = s.add(v36, v40);
+        let v42 = s.sub(v26, v31);
+        let v43 = s.shift_signed(v41, v42);
+        let v44 = s.add(v28, v43);
+        let v45 = s.max(v25, s.splat(-152));
+        let v46 = s.equal(v20, s.splat(0));
+        let v47 = s.select(v46, s.splat(-16000), v22);
+        let v48 = s.max(v47, s.splat(-8000));
+        let v49 = s.greater(v45, v48);
+        let v50 = s.greater(v45, s.splat(-126));
+        let v51 = s.and(v49, v50);
+        let v52 = s.sub(s.splat(127), v26);
+        let v53 = s.shift_left(v52, s.splat(23));
+        let v54 = s.mul_f32(c, v53);
+        let v55 = s.round_f32(v54, Rounding::Floor);
+        let v56 = s.f32_to_i32(v55);
+        let v57 = s.and_not(v51, v56);
+        let v58 = s.add(v44, v57);
+        let v59 = s.i32_to_f32(v58);
+        let v60 = s.add(s.splat(127), v26);
+        let v61 = s.shift_left(v60, s.splat(23));
+        let v62 = s.mul_f32(v59, v61);
+        let v63 = s.add(v20, s.splat(0x68800000));
+        let v64 = s.greater(v63, s.splat(-0x2b000001));
+        let v65 = s.and_not(v46, v64);
+        (v62, v65)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.f32_to_f64(x.a(s, 0));
+        let v1 = s.f32_to_f64(x.b(s, 0));
+        let v2 = s.mul_f64(v0, v1);
+        let v3 = s.shift_left(x.exponents(s, 0), s.splat(16));
+        let v4 = s.max_pairs(x.exponents(s, 0), v3);
+        let v5 = s.shift_signed(v4, s.splat(16));
+        let v6 = s.add(v5, s.splat(-24));
+        let v7 = s.max(v6, s.splat(-400));
+        let v8 = s.sub(s.splat(1023), v7);
+        let v9 = s.shift_left(v8, s.splat(20));
+        let v10 = s.f64_from_high(v9);
+        let v11 = s.mul_f64(v2, v10);
+        let v12 = s.round_f64(v11, Rounding::Floor);
+        let v13 = s.f64_to_i32(v12);
+        let v14 = s.f32_to_f64(x.a(s, 1));
+        let v15 = s.f32_to_f64(x.b(s, 1));
+        let v16 = s.mul_f64(v14, v15);
+        let v17 = s.mul_f64(v16, v10);
+        let v18 = s.round_f64(v17, Rounding::Floor);
+        let v19 = s.f64_to_i32(v18);
+        let v20 = s.add(v13, v19);
+        let v21 = s.shift_left(x.exponents(s, 1), s.splat(16));
+        let v22 = s.max_pairs(x.exponents(s, 1), v21);
+        let v23 = s.shift_signed(v22, s.splat(16));
+        let v24 = s.max(v5, v23);
+        let v25 = s.and(c, s.splat(0x7fffffff));
+        let v26 = s.shift_right(v25, s.splat(23));
+        let v27 = s.add(v26, s.splat(-127));
+        let v28 = s.max(v27, s.splat(-126));
+        let v29 = s.add(v28, s.splat(-2));
+        let v30 = s.max(v24, v29);
+        let v31 = s.add(v30, s.splat(-24));
+        let v32 = s.max(v31, s.splat(-152));
+        let v33 = s.sub(v32, v7);
+        let v34 = s.shift_signed(v20, v33);
+        let v35 = s.f32_to_f64(x.a(s, 2));
+        let v36 = s.f32_to_f64(x.b(s, 2));
+        let v37 = s.mul_f64(v35, v36);
+        let v38 = s.add(v23, s.splat(-24));
+        let v39 = s.max(v38, s.splat(-400));
+        let v40 = s.sub(s.splat(1023), v39);
+        let v41 = s.shift_left(v40, s.splat(20));
+        let v42 = s.f64_from_high(v41);
+        let v43 = s.mul_f64(v37, v42);
+        let v44 = s.round_f64(v43, Rounding::Floor);
+        let v45 = s.f64_to_i32(v44);
+        let v46 = s.f32_to_f64(x.a(s, 3));
+        let v47 = s.f32_to_f64(x.b(s, 3));
+        let v48 = s.mul_f64(v46, v47);
+        let v49 = s.mul_f64(v48, v42);
+        let v50 = s.round_f64(v49, Rounding::Floor);
+        let v51 = s.f64_to_i32(v50);
+        let v52 = s.add(v45, v51);
+        let v53 = s.sub(v32, v39);
+        let v54 = s.shift_signed(v52, v53);
+        let v55 = s.add(v34, v54);
+        let v56 = s.f32_to_f64(c);
+        let v57 = s.f64_to_high(v56);
+        let v58 = s.and(v57, s.splat(0x7fffffff));
+        let v59 = s.equal(v58, s.splat(0));
+        let v60 = s.shift_right(v58, s.splat(20));
+        let v61 = s.add(v60, s.splat(-1023));
+        let v62 = s.select(v59, s.splat(-16000), v61);
+        let v63 = s.max(v62, s.splat(-8000));
+        let v64 = s.greater(v32, v63);
+        let v65 = s.greater(v32, s.splat(-126));
+        let v66 = s.and(v64, v65);
+        let v67 = s.sub(s.splat(1023), v32);
+        let v68 = s.shift_left(v67, s.splat(20));
+        let v69 = s.f64_from_high(v68);
+        let v70 = s.mul_f64(v56, v69);
+        let v71 = s.round_f64(v70, Rounding::Floor);
+        let v72 = s.f64_to_i32(v71);
+        let v73 = s.and_not(v66, v72);
+        let v74 = s.add(v55, v73);
+        let v75 = s.i32_to_f64(v74);
+        let v76 = s.add(s.splat(1023), v32);
+        let v77 = s.shift_left(v76, s.splat(20));
+        let v78 = s.f64_from_high(v77);
+        let v79 = s.mul_f64(v75, v78);
+        let v80 = s.f64_to_f32(v79);
+        let v81 = s.and(v80, s.splat(0x7fffffff));
+        let v82 = s.equal(v81, s.splat(0));
+        let v83 = s.and_not(v82, v80);
+        let v84 = s.greater(v81, s.splat(0x7f7fffff));
+        (v83, v84)
+    }
+}
+
+/// gfx12: `groups` groups of `size` products, each summed on its own grid before they meet.
+pub struct Rdna4eea09556;
+
+impl Program for Rdna4eea09556 {
     const BLOCK: usize = 4;
     const MEETS_EXTREMES: bool = false;
     const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
@@ -6765,442 +6997,14 @@ impl Program for Rdna4af84399c {
     }
 }
 
-/// gfx12: `groups` groups of `size` products, each summed on its own grid before they meet.
-pub struct Rdna4cc6a74de;
-impl Program for Rdna4cc6a74de {
-    const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.shift_left(x.exponents(s, 0), s.splat(16));
-        let v2 = s.max_pairs(x.exponents(s, 0), v1);
-        let v3 = s.shift_signed(v2, s.splat(16));
-        let v4 = s.add(v3, s.splat(-24));
-        let v5 = s.max(v4, s.splat(-126));
-        let v6 = s.sub(s.splat(127), v5);
-        let v7 = s.shift_left(v6, s.splat(23));
-        let v8 = s.mul_f32(v0, v7);
-        let v9 = s.round_f32(v8, Rounding::Floor);
-        let v10 = s.f32_to_i32(v9);
-        let v11 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v12 = s.mul_f32(v11, v7);
-        let v13 = s.round_f32(v12, Rounding::Floor);
-        let v14 = s.f32_to_i32(v13);
-        let v15 = s.add(v10, v14);
-        let v16 = s.shift_left(x.exponents(s, 1), s.splat(16));
-        let v17 = s.max_pairs(x.exponents(s, 1), v16);
-        let v18 = s.shift_signed(v17, s.splat(16));
-        let v19 = s.max(v3, v18);
-        let v20 = s.and(c, s.splat(0x7fffffff));
-        let v21 = s.shift_right(v20, s.splat(23));
-        let v22 = s.add(v21, s.splat(-127));
-        let v23 = s.add(v22, s.splat(-2));
-        let v24 = s.max(v19, v23);
-        let v25 = s.add(v24, s.splat(-24));
-        let v26 = s.max(v25, s.splat(-126));
-        let v27 = s.sub(v26, v5);
-        let v28 = s.shift_signed(v15, v27);
-        let v29 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v30 = s.add(v18, s.splat(-24));
-        let v31 = s.max(v30, s.splat(-126));
-        let v32 = s.sub(s.splat(127), v31);
-        let v33 = s.shift_left(v32, s.splat(23));
-        let v34 = s.mul_f32(v29, v33);
-        let v35 = s.round_f32(v34, Rounding::Floor);
-        let v36 = s.f32_to_i32(v35);
-        let v37 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v38 = s.mul_f32(v37, v33);
-        let v39 = s.round_f32(v38, Rounding::Floor);
-        let v40 = s.f32_to_i32(v39);
-        let v41 = s.add(v36, v40);
-        let v42 = s.sub(v26, v31);
-        let v43 = s.shift_signed(v41, v42);
-        let v44 = s.add(v28, v43);
-        let v45 = s.max(v25, s.splat(-152));
-        let v46 = s.equal(v20, s.splat(0));
-        let v47 = s.select(v46, s.splat(-16000), v22);
-        let v48 = s.max(v47, s.splat(-8000));
-        let v49 = s.greater(v45, v48);
-        let v50 = s.greater(v45, s.splat(-126));
-        let v51 = s.and(v49, v50);
-        let v52 = s.sub(s.splat(127), v26);
-        let v53 = s.shift_left(v52, s.splat(23));
-        let v54 = s.mul_f32(c, v53);
-        let v55 = s.round_f32(v54, Rounding::Floor);
-        let v56 = s.f32_to_i32(v55);
-        let v57 = s.and_not(v51, v56);
-        let v58 = s.add(v44, v57);
-        let v59 = s.i32_to_f32(v58);
-        let v60 = s.add(s.splat(127), v26);
-        let v61 = s.shift_left(v60, s.splat(23));
-        let v62 = s.mul_f32(v59, v61);
-        let v63 = s.add(v20, s.splat(0x68800000));
-        let v64 = s.greater(v63, s.splat(-0x2b000001));
-        let v65 = s.and_not(v46, v64);
-        (v62, v65)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.shift_left(x.exponents(s, 0), s.splat(16));
-        let v3 = s.max_pairs(x.exponents(s, 0), v2);
-        let v4 = s.shift_signed(v3, s.splat(16));
-        let v5 = s.add(v4, s.splat(-24));
-        let v6 = s.max(v5, s.splat(-400));
-        let v7 = s.sub(s.splat(1023), v6);
-        let v8 = s.shift_left(v7, s.splat(20));
-        let v9 = s.f64_from_high(v8);
-        let v10 = s.mul_f64(v1, v9);
-        let v11 = s.round_f64(v10, Rounding::Floor);
-        let v12 = s.f64_to_i32(v11);
-        let v13 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v14 = s.f32_to_f64(v13);
-        let v15 = s.mul_f64(v14, v9);
-        let v16 = s.round_f64(v15, Rounding::Floor);
-        let v17 = s.f64_to_i32(v16);
-        let v18 = s.add(v12, v17);
-        let v19 = s.shift_left(x.exponents(s, 1), s.splat(16));
-        let v20 = s.max_pairs(x.exponents(s, 1), v19);
-        let v21 = s.shift_signed(v20, s.splat(16));
-        let v22 = s.max(v4, v21);
-        let v23 = s.and(c, s.splat(0x7fffffff));
-        let v24 = s.shift_right(v23, s.splat(23));
-        let v25 = s.add(v24, s.splat(-127));
-        let v26 = s.max(v25, s.splat(-126));
-        let v27 = s.add(v26, s.splat(-2));
-        let v28 = s.max(v22, v27);
-        let v29 = s.add(v28, s.splat(-24));
-        let v30 = s.max(v29, s.splat(-152));
-        let v31 = s.sub(v30, v6);
-        let v32 = s.shift_signed(v18, v31);
-        let v33 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v34 = s.f32_to_f64(v33);
-        let v35 = s.add(v21, s.splat(-24));
-        let v36 = s.max(v35, s.splat(-400));
-        let v37 = s.sub(s.splat(1023), v36);
-        let v38 = s.shift_left(v37, s.splat(20));
-        let v39 = s.f64_from_high(v38);
-        let v40 = s.mul_f64(v34, v39);
-        let v41 = s.round_f64(v40, Rounding::Floor);
-        let v42 = s.f64_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v44 = s.f32_to_f64(v43);
-        let v45 = s.mul_f64(v44, v39);
-        let v46 = s.round_f64(v45, Rounding::Floor);
-        let v47 = s.f64_to_i32(v46);
-        let v48 = s.add(v42, v47);
-        let v49 = s.sub(v30, v36);
-        let v50 = s.shift_signed(v48, v49);
-        let v51 = s.add(v32, v50);
-        let v52 = s.f32_to_f64(c);
-        let v53 = s.f64_to_high(v52);
-        let v54 = s.and(v53, s.splat(0x7fffffff));
-        let v55 = s.equal(v54, s.splat(0));
-        let v56 = s.shift_right(v54, s.splat(20));
-        let v57 = s.add(v56, s.splat(-1023));
-        let v58 = s.select(v55, s.splat(-16000), v57);
-        let v59 = s.max(v58, s.splat(-8000));
-        let v60 = s.greater(v30, v59);
-        let v61 = s.greater(v30, s.splat(-126));
-        let v62 = s.and(v60, v61);
-        let v63 = s.sub(s.splat(1023), v30);
-        let v64 = s.shift_left(v63, s.splat(20));
-        let v65 = s.f64_from_high(v64);
-        let v66 = s.mul_f64(v52, v65);
-        let v67 = s.round_f64(v66, Rounding::Floor);
-        let v68 = s.f64_to_i32(v67);
-        let v69 = s.and_not(v62, v68);
-        let v70 = s.add(v51, v69);
-        let v71 = s.i32_to_f64(v70);
-        let v72 = s.add(s.splat(1023), v30);
-        let v73 = s.shift_left(v72, s.splat(20));
-        let v74 = s.f64_from_high(v73);
-        let v75 = s.mul_f64(v71, v74);
-        let v76 = s.f64_to_f32(v75);
-        let v77 = s.and(v76, s.splat(0x7fffffff));
-        let v78 = s.greater(v77, s.splat(0x7f7fffff));
-        (v76, v78)
-    }
-}
-
-/// gfx12: `groups` groups of `size` products, each summed on its own grid before they meet.
-pub struct Rdna4fafcf241;
-impl Program for Rdna4fafcf241 {
-    const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.shift_left(x.exponents(s, 0), s.splat(16));
-        let v2 = s.max_pairs(x.exponents(s, 0), v1);
-        let v3 = s.shift_signed(v2, s.splat(16));
-        let v4 = s.add(v3, s.splat(-24));
-        let v5 = s.max(v4, s.splat(-126));
-        let v6 = s.sub(s.splat(127), v5);
-        let v7 = s.shift_left(v6, s.splat(23));
-        let v8 = s.mul_f32(v0, v7);
-        let v9 = s.round_f32(v8, Rounding::Floor);
-        let v10 = s.f32_to_i32(v9);
-        let v11 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v12 = s.mul_f32(v11, v7);
-        let v13 = s.round_f32(v12, Rounding::Floor);
-        let v14 = s.f32_to_i32(v13);
-        let v15 = s.add(v10, v14);
-        let v16 = s.shift_left(x.exponents(s, 1), s.splat(16));
-        let v17 = s.max_pairs(x.exponents(s, 1), v16);
-        let v18 = s.shift_signed(v17, s.splat(16));
-        let v19 = s.max(v3, v18);
-        let v20 = s.and(c, s.splat(0x7fffffff));
-        let v21 = s.shift_right(v20, s.splat(23));
-        let v22 = s.add(v21, s.splat(-127));
-        let v23 = s.add(v22, s.splat(-2));
-        let v24 = s.max(v19, v23);
-        let v25 = s.add(v24, s.splat(-24));
-        let v26 = s.max(v25, s.splat(-126));
-        let v27 = s.sub(v26, v5);
-        let v28 = s.shift_signed(v15, v27);
-        let v29 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v30 = s.add(v18, s.splat(-24));
-        let v31 = s.max(v30, s.splat(-126));
-        let v32 = s.sub(s.splat(127), v31);
-        let v33 = s.shift_left(v32, s.splat(23));
-        let v34 = s.mul_f32(v29, v33);
-        let v35 = s.round_f32(v34, Rounding::Floor);
-        let v36 = s.f32_to_i32(v35);
-        let v37 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v38 = s.mul_f32(v37, v33);
-        let v39 = s.round_f32(v38, Rounding::Floor);
-        let v40 = s.f32_to_i32(v39);
-        let v41 = s.add(v36, v40);
-        let v42 = s.sub(v26, v31);
-        let v43 = s.shift_signed(v41, v42);
-        let v44 = s.add(v28, v43);
-        let v45 = s.max(v25, s.splat(-152));
-        let v46 = s.equal(v20, s.splat(0));
-        let v47 = s.select(v46, s.splat(-16000), v22);
-        let v48 = s.max(v47, s.splat(-8000));
-        let v49 = s.greater(v45, v48);
-        let v50 = s.greater(v45, s.splat(-126));
-        let v51 = s.and(v49, v50);
-        let v52 = s.sub(s.splat(127), v26);
-        let v53 = s.shift_left(v52, s.splat(23));
-        let v54 = s.mul_f32(c, v53);
-        let v55 = s.round_f32(v54, Rounding::Floor);
-        let v56 = s.f32_to_i32(v55);
-        let v57 = s.and_not(v51, v56);
-        let v58 = s.add(v44, v57);
-        let v59 = s.i32_to_f32(v58);
-        let v60 = s.add(s.splat(127), v26);
-        let v61 = s.shift_left(v60, s.splat(23));
-        let v62 = s.mul_f32(v59, v61);
-        let v63 = s.add(v20, s.splat(0x68800000));
-        let v64 = s.greater(v63, s.splat(-0x2b000001));
-        let v65 = s.and_not(v46, v64);
-        (v62, v65)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.f32_to_f64(x.a(s, 0));
-        let v1 = s.f32_to_f64(x.b(s, 0));
-        let v2 = s.mul_f64(v0, v1);
-        let v3 = s.shift_left(x.exponents(s, 0), s.splat(16));
-        let v4 = s.max_pairs(x.exponents(s, 0), v3);
-        let v5 = s.shift_signed(v4, s.splat(16));
-        let v6 = s.add(v5, s.splat(-24));
-        let v7 = s.max(v6, s.splat(-400));
-        let v8 = s.sub(s.splat(1023), v7);
-        let v9 = s.shift_left(v8, s.splat(20));
-        let v10 = s.f64_from_high(v9);
-        let v11 = s.mul_f64(v2, v10);
-        let v12 = s.round_f64(v11, Rounding::Floor);
-        let v13 = s.f64_to_i32(v12);
-        let v14 = s.f32_to_f64(x.a(s, 1));
-        let v15 = s.f32_to_f64(x.b(s, 1));
-        let v16 = s.mul_f64(v14, v15);
-        let v17 = s.mul_f64(v16, v10);
-        let v18 = s.round_f64(v17, Rounding::Floor);
-        let v19 = s.f64_to_i32(v18);
-        let v20 = s.add(v13, v19);
-        let v21 = s.shift_left(x.exponents(s, 1), s.splat(16));
-        let v22 = s.max_pairs(x.exponents(s, 1), v21);
-        let v23 = s.shift_signed(v22, s.splat(16));
-        let v24 = s.max(v5, v23);
-        let v25 = s.and(c, s.splat(0x7fffffff));
-        let v26 = s.shift_right(v25, s.splat(23));
-        let v27 = s.add(v26, s.splat(-127));
-        let v28 = s.max(v27, s.splat(-126));
-        let v29 = s.add(v28, s.splat(-2));
-        let v30 = s.max(v24, v29);
-        let v31 = s.add(v30, s.splat(-24));
-        let v32 = s.max(v31, s.splat(-152));
-        let v33 = s.sub(v32, v7);
-        let v34 = s.shift_signed(v20, v33);
-        let v35 = s.f32_to_f64(x.a(s, 2));
-        let v36 = s.f32_to_f64(x.b(s, 2));
-        let v37 = s.mul_f64(v35, v36);
-        let v38 = s.add(v23, s.splat(-24));
-        let v39 = s.max(v38, s.splat(-400));
-        let v40 = s.sub(s.splat(1023), v39);
-        let v41 = s.shift_left(v40, s.splat(20));
-        let v42 = s.f64_from_high(v41);
-        let v43 = s.mul_f64(v37, v42);
-        let v44 = s.round_f64(v43, Rounding::Floor);
-        let v45 = s.f64_to_i32(v44);
-        let v46 = s.f32_to_f64(x.a(s, 3));
-        let v47 = s.f32_to_f64(x.b(s, 3));
-        let v48 = s.mul_f64(v46, v47);
-        let v49 = s.mul_f64(v48, v42);
-        let v50 = s.round_f64(v49, Rounding::Floor);
-        let v51 = s.f64_to_i32(v50);
-        let v52 = s.add(v45, v51);
-        let v53 = s.sub(v32, v39);
-        let v54 = s.shift_signed(v52, v53);
-        let v55 = s.add(v34, v54);
-        let v56 = s.f32_to_f64(c);
-        let v57 = s.f64_to_high(v56);
-        let v58 = s.and(v57, s.splat(0x7fffffff));
-        let v59 = s.equal(v58, s.splat(0));
-        let v60 = s.shift_right(v58, s.splat(20));
-        let v61 = s.add(v60, s.splat(-1023));
-        let v62 = s.select(v59, s.splat(-16000), v61);
-        let v63 = s.max(v62, s.splat(-8000));
-        let v64 = s.greater(v32, v63);
-        let v65 = s.greater(v32, s.splat(-126));
-        let v66 = s.and(v64, v65);
-        let v67 = s.sub(s.splat(1023), v32);
-        let v68 = s.shift_left(v67, s.splat(20));
-        let v69 = s.f64_from_high(v68);
-        let v70 = s.mul_f64(v56, v69);
-        let v71 = s.round_f64(v70, Rounding::Floor);
-        let v72 = s.f64_to_i32(v71);
-        let v73 = s.and_not(v66, v72);
-        let v74 = s.add(v55, v73);
-        let v75 = s.i32_to_f64(v74);
-        let v76 = s.add(s.splat(1023), v32);
-        let v77 = s.shift_left(v76, s.splat(20));
-        let v78 = s.f64_from_high(v77);
-        let v79 = s.mul_f64(v75, v78);
-        let v80 = s.f64_to_f32(v79);
-        let v81 = s.and(v80, s.splat(0x7fffffff));
-        let v82 = s.equal(v81, s.splat(0));
-        let v83 = s.and_not(v82, v80);
-        let v84 = s.greater(v81, s.splat(0x7f7fffff));
-        (v83, v84)
-    }
-}
-
 /// The exact sum of a block and the accumulator, rounded once. An exact zero is +0.
-pub struct RoundedOnce1a6e9b83;
-impl Program for RoundedOnce1a6e9b83 {
-    const BLOCK: usize = 2;
-    const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v3 = s.f32_to_f64(v2);
-        let v4 = s.add_f64(v1, v3);
-        let v5 = s.f32_to_f64(c);
-        let v6 = s.add_f64(v4, v5);
-        let v7 = s.f32_to_f64(s.splat(0));
-        let v8 = s.add_f64(v6, v7);
-        let v9 = s.f64_to_f32(v8);
-        let v10 = s.and(c, s.splat(0x7fffffff));
-        let v11 = s.equal(v10, s.splat(0));
-        let v12 = s.add(v10, s.splat(0x68800000));
-        let v13 = s.greater(v12, s.splat(-0x2b000001));
-        let v14 = s.and_not(v11, v13);
-        let v15 = s.sub_f64(v4, v1);
-        let v16 = s.sub_f64(v15, v3);
-        let v17 = s.sub_f64(v4, v3);
-        let v18 = s.sub_f64(v17, v1);
-        let v19 = s.or_f64(v16, v18);
-        let v20 = s.f64_to_high(v19);
-        let v21 = s.and(v20, s.splat(0x7fffffff));
-        let v22 = s.greater(v21, s.splat(0));
-        let v23 = s.or(v14, v22);
-        let v24 = s.sub_f64(v6, v4);
-        let v25 = s.sub_f64(v24, v5);
-        let v26 = s.sub_f64(v6, v5);
-        let v27 = s.sub_f64(v26, v4);
-        let v28 = s.or_f64(v25, v27);
-        let v29 = s.f64_to_high(v28);
-        let v30 = s.and(v29, s.splat(0x7fffffff));
-        let v31 = s.greater(v30, s.splat(0));
-        let v32 = s.or(v23, v31);
-        let v33 = s.sub_f64(v8, v6);
-        let v34 = s.sub_f64(v33, v7);
-        let v35 = s.sub_f64(v8, v7);
-        let v36 = s.sub_f64(v35, v6);
-        let v37 = s.or_f64(v34, v36);
-        let v38 = s.f64_to_high(v37);
-        let v39 = s.and(v38, s.splat(0x7fffffff));
-        let v40 = s.greater(v39, s.splat(0));
-        let v41 = s.or(v32, v40);
-        (v9, v41)
-    }
+pub struct RoundedOnce3caaeb62;
 
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.f32_to_f64(x.a(s, 0));
-        let v1 = s.f32_to_f64(x.b(s, 0));
-        let v2 = s.mul_f64(v0, v1);
-        let v3 = s.f32_to_f64(x.a(s, 1));
-        let v4 = s.f32_to_f64(x.b(s, 1));
-        let v5 = s.mul_f64(v3, v4);
-        let v6 = s.add_f64(v2, v5);
-        let v7 = s.f32_to_f64(c);
-        let v8 = s.add_f64(v6, v7);
-        let v9 = s.f32_to_f64(s.splat(0));
-        let v10 = s.add_f64(v8, v9);
-        let v11 = s.f64_to_f32(v10);
-        let v12 = s.sub_f64(v6, v2);
-        let v13 = s.sub_f64(v12, v5);
-        let v14 = s.sub_f64(v6, v5);
-        let v15 = s.sub_f64(v14, v2);
-        let v16 = s.or_f64(v13, v15);
-        let v17 = s.f64_to_high(v16);
-        let v18 = s.and(v17, s.splat(0x7fffffff));
-        let v19 = s.greater(v18, s.splat(0));
-        let v20 = s.sub_f64(v8, v6);
-        let v21 = s.sub_f64(v20, v7);
-        let v22 = s.sub_f64(v8, v7);
-        let v23 = s.sub_f64(v22, v6);
-        let v24 = s.or_f64(v21, v23);
-        let v25 = s.f64_to_high(v24);
-        let v26 = s.and(v25, s.splat(0x7fffffff));
-        let v27 = s.greater(v26, s.splat(0));
-        let v28 = s.or(v19, v27);
-        let v29 = s.sub_f64(v10, v8);
-        let v30 = s.sub_f64(v29, v9);
-        let v31 = s.sub_f64(v10, v9);
-        let v32 = s.sub_f64(v31, v8);
-        let v33 = s.or_f64(v30, v32);
-        let v34 = s.f64_to_high(v33);
-        let v35 = s.and(v34, s.splat(0x7fffffff));
-        let v36 = s.greater(v35, s.splat(0));
-        let v37 = s.or(v28, v36);
-        let v38 = s.and(v11, s.splat(0x7fffffff));
-        let v39 = s.greater(v38, s.splat(0x7f7fffff));
-        let v40 = s.or(v37, v39);
-        (v11, v40)
-    }
-}
-
-/// The exact sum of a block and the accumulator, rounded once. An exact zero is +0.
-pub struct RoundedOncef868f104;
-impl Program for RoundedOncef868f104 {
+impl Program for RoundedOnce3caaeb62 {
     const BLOCK: usize = 4;
     const MEETS_EXTREMES: bool = false;
     const PAIRS: &'static [[usize; 2]] = &[];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
@@ -7341,473 +7145,117 @@ impl Program for RoundedOncef868f104 {
     }
 }
 
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore0295fa61;
-impl Program for TensorCore0295fa61 {
-    const BLOCK: usize = 32;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-        [16, 17],
-        [18, 19],
-        [20, 21],
-        [22, 23],
-        [24, 25],
-        [26, 27],
-        [28, 29],
-        [30, 31],
-    ];
+/// The exact sum of a block and the accumulator, rounded once. An exact zero is +0.
+pub struct RoundedOncec23be88d;
+
+impl Program for RoundedOncec23be88d {
+    const BLOCK: usize = 2;
+    const MEETS_EXTREMES: bool = true;
+    const PAIRS: &'static [[usize; 2]] = &[];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.max_pairs(v3, x.exponents(s, 4));
-        let v5 = s.max_pairs(v4, x.exponents(s, 5));
-        let v6 = s.max_pairs(v5, x.exponents(s, 6));
-        let v7 = s.max_pairs(v6, x.exponents(s, 7));
-        let v8 = s.max_pairs(v7, x.exponents(s, 8));
-        let v9 = s.max_pairs(v8, x.exponents(s, 9));
-        let v10 = s.max_pairs(v9, x.exponents(s, 10));
-        let v11 = s.max_pairs(v10, x.exponents(s, 11));
-        let v12 = s.max_pairs(v11, x.exponents(s, 12));
-        let v13 = s.max_pairs(v12, x.exponents(s, 13));
-        let v14 = s.max_pairs(v13, x.exponents(s, 14));
-        let v15 = s.max_pairs(v14, x.exponents(s, 15));
-        let v16 = s.shift_left(v15, s.splat(16));
-        let v17 = s.max_pairs(v15, v16);
-        let v18 = s.shift_signed(v17, s.splat(16));
-        let v19 = s.and(c, s.splat(0x7fffffff));
-        let v20 = s.equal(v19, s.splat(0));
-        let v21 = s.shift_right(v19, s.splat(23));
-        let v22 = s.add(v21, s.splat(-127));
-        let v23 = s.max(v22, s.splat(-14));
-        let v24 = s.select(v20, s.splat(-16000), v23);
-        let v25 = s.max(v18, v24);
-        let v26 = s.add(v25, s.splat(-13));
-        let v27 = s.max(v26, s.splat(-34));
-        let v28 = s.sub(s.splat(127), v27);
-        let v29 = s.shift_left(v28, s.splat(23));
-        let v30 = s.mul_f32(v0, v29);
-        let v31 = s.f32_to_i32(v30);
-        let v32 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v33 = s.mul_f32(v32, v29);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.add(v31, v34);
-        let v36 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v37 = s.mul_f32(v36, v29);
-        let v38 = s.f32_to_i32(v37);
-        let v39 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v40 = s.mul_f32(v39, v29);
-        let v41 = s.f32_to_i32(v40);
-        let v42 = s.add(v38, v41);
-        let v43 = s.add(v35, v42);
-        let v44 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v45 = s.mul_f32(v44, v29);
-        let v46 = s.f32_to_i32(v45);
-        let v47 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v48 = s.mul_f32(v47, v29);
-        let v49 = s.f32_to_i32(v48);
-        let v50 = s.add(v46, v49);
-        let v51 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v52 = s.mul_f32(v51, v29);
-        let v53 = s.f32_to_i32(v52);
-        let v54 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v55 = s.mul_f32(v54, v29);
-        let v56 = s.f32_to_i32(v55);
-        let v57 = s.add(v53, v56);
-        let v58 = s.add(v50, v57);
-        let v59 = s.add(v43, v58);
-        let v60 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v61 = s.mul_f32(v60, v29);
-        let v62 = s.f32_to_i32(v61);
-        let v63 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v64 = s.mul_f32(v63, v29);
-        let v65 = s.f32_to_i32(v64);
-        let v66 = s.add(v62, v65);
-        let v67 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v68 = s.mul_f32(v67, v29);
-        let v69 = s.f32_to_i32(v68);
-        let v70 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v71 = s.mul_f32(v70, v29);
-        let v72 = s.f32_to_i32(v71);
-        let v73 = s.add(v69, v72);
-        let v74 = s.add(v66, v73);
-        let v75 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v76 = s.mul_f32(v75, v29);
-        let v77 = s.f32_to_i32(v76);
-        let v78 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v79 = s.mul_f32(v78, v29);
-        let v80 = s.f32_to_i32(v79);
-        let v81 = s.add(v77, v80);
-        let v82 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v83 = s.mul_f32(v82, v29);
-        let v84 = s.f32_to_i32(v83);
-        let v85 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v86 = s.mul_f32(v85, v29);
-        let v87 = s.f32_to_i32(v86);
-        let v88 = s.add(v84, v87);
-        let v89 = s.add(v81, v88);
-        let v90 = s.add(v74, v89);
-        let v91 = s.add(v59, v90);
-        let v92 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v93 = s.mul_f32(v92, v29);
-        let v94 = s.f32_to_i32(v93);
-        let v95 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v96 = s.mul_f32(v95, v29);
-        let v97 = s.f32_to_i32(v96);
-        let v98 = s.add(v94, v97);
-        let v99 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v100 = s.mul_f32(v99, v29);
-        let v101 = s.f32_to_i32(v100);
-        let v102 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v103 = s.mul_f32(v102, v29);
-        let v104 = s.f32_to_i32(v103);
-        let v105 = s.add(v101, v104);
-        let v106 = s.add(v98, v105);
-        let v107 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v108 = s.mul_f32(v107, v29);
-        let v109 = s.f32_to_i32(v108);
-        let v110 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v111 = s.mul_f32(v110, v29);
-        let v112 = s.f32_to_i32(v111);
-        let v113 = s.add(v109, v112);
-        let v114 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v115 = s.mul_f32(v114, v29);
-        let v116 = s.f32_to_i32(v115);
-        let v117 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v118 = s.mul_f32(v117, v29);
-        let v119 = s.f32_to_i32(v118);
-        let v120 = s.add(v116, v119);
-        let v121 = s.add(v113, v120);
-        let v122 = s.add(v106, v121);
-        let v123 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v124 = s.mul_f32(v123, v29);
-        let v125 = s.f32_to_i32(v124);
-        let v126 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v127 = s.mul_f32(v126, v29);
-        let v128 = s.f32_to_i32(v127);
-        let v129 = s.add(v125, v128);
-        let v130 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v131 = s.mul_f32(v130, v29);
-        let v132 = s.f32_to_i32(v131);
-        let v133 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v134 = s.mul_f32(v133, v29);
-        let v135 = s.f32_to_i32(v134);
-        let v136 = s.add(v132, v135);
-        let v137 = s.add(v129, v136);
-        let v138 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v139 = s.mul_f32(v138, v29);
-        let v140 = s.f32_to_i32(v139);
-        let v141 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v142 = s.mul_f32(v141, v29);
-        let v143 = s.f32_to_i32(v142);
-        let v144 = s.add(v140, v143);
-        let v145 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v146 = s.mul_f32(v145, v29);
-        let v147 = s.f32_to_i32(v146);
-        let v148 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v149 = s.mul_f32(v148, v29);
-        let v150 = s.f32_to_i32(v149);
-        let v151 = s.add(v147, v150);
-        let v152 = s.add(v144, v151);
-        let v153 = s.add(v137, v152);
-        let v154 = s.add(v122, v153);
-        let v155 = s.add(v91, v154);
-        let v156 = s.mul_f32(c, v29);
-        let v157 = s.f32_to_i32(v156);
-        let v158 = s.add(v155, v157);
-        let v159 = s.i32_to_f64(v158);
-        let v160 = s.i32_to_f32(v158);
-        let v161 = s.add(s.splat(127), v27);
-        let v162 = s.shift_left(v161, s.splat(23));
-        let v163 = s.mul_f32(v160, v162);
-        let v164 = s.f32_to_f64(v163);
-        let v165 = s.f64_to_high(v164);
-        let v166 = s.and(v165, s.splat(0x7fffffff));
-        let v167 = s.shift_right(v166, s.splat(20));
-        let v168 = s.add(v167, s.splat(-1023));
-        let v169 = s.add(v168, s.splat(-10));
-        let v170 = s.max(v169, s.splat(-24));
-        let v171 = s.sub(v170, v27);
-        let v172 = s.sub(s.splat(1023), v171);
-        let v173 = s.shift_left(v172, s.splat(20));
-        let v174 = s.f64_from_high(v173);
-        let v175 = s.mul_f64(v159, v174);
-        let v176 = s.round_f64(v175, Rounding::Near);
-        let v177 = s.add(s.splat(1023), v170);
-        let v178 = s.shift_left(v177, s.splat(20));
-        let v179 = s.f64_from_high(v178);
-        let v180 = s.mul_f64(v176, v179);
-        let v181 = s.f64_to_f32(v180);
-        let v182 = s.and(v181, s.splat(0x7fffffff));
-        let v183 = s.equal(v182, s.splat(0));
-        let v184 = s.and_not(v183, v181);
-        let v185 = s.greater(v182, s.splat(0x477fe000));
-        (v184, v185)
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v3 = s.f32_to_f64(v2);
+        let v4 = s.add_f64(v1, v3);
+        let v5 = s.f32_to_f64(c);
+        let v6 = s.add_f64(v4, v5);
+        let v7 = s.f32_to_f64(s.splat(0));
+        let v8 = s.add_f64(v6, v7);
+        let v9 = s.f64_to_f32(v8);
+        let v10 = s.and(c, s.splat(0x7fffffff));
+        let v11 = s.equal(v10, s.splat(0));
+        let v12 = s.add(v10, s.splat(0x68800000));
+        let v13 = s.greater(v12, s.splat(-0x2b000001));
+        let v14 = s.and_not(v11, v13);
+        let v15 = s.sub_f64(v4, v1);
+        let v16 = s.sub_f64(v15, v3);
+        let v17 = s.sub_f64(v4, v3);
+        let v18 = s.sub_f64(v17, v1);
+        let v19 = s.or_f64(v16, v18);
+        let v20 = s.f64_to_high(v19);
+        let v21 = s.and(v20, s.splat(0x7fffffff));
+        let v22 = s.greater(v21, s.splat(0));
+        let v23 = s.or(v14, v22);
+        let v24 = s.sub_f64(v6, v4);
+        let v25 = s.sub_f64(v24, v5);
+        let v26 = s.sub_f64(v6, v5);
+        let v27 = s.sub_f64(v26, v4);
+        let v28 = s.or_f64(v25, v27);
+        let v29 = s.f64_to_high(v28);
+        let v30 = s.and(v29, s.splat(0x7fffffff));
+        let v31 = s.greater(v30, s.splat(0));
+        let v32 = s.or(v23, v31);
+        let v33 = s.sub_f64(v8, v6);
+        let v34 = s.sub_f64(v33, v7);
+        let v35 = s.sub_f64(v8, v7);
+        let v36 = s.sub_f64(v35, v6);
+        let v37 = s.or_f64(v34, v36);
+        let v38 = s.f64_to_high(v37);
+        let v39 = s.and(v38, s.splat(0x7fffffff));
+        let v40 = s.greater(v39, s.splat(0));
+        let v41 = s.or(v32, v40);
+        (v9, v41)
     }
 
     #[inline(always)]
     fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.max_pairs(v4, x.exponents(s, 4));
-        let v6 = s.max_pairs(v5, x.exponents(s, 5));
-        let v7 = s.max_pairs(v6, x.exponents(s, 6));
-        let v8 = s.max_pairs(v7, x.exponents(s, 7));
-        let v9 = s.max_pairs(v8, x.exponents(s, 8));
-        let v10 = s.max_pairs(v9, x.exponents(s, 9));
-        let v11 = s.max_pairs(v10, x.exponents(s, 10));
-        let v12 = s.max_pairs(v11, x.exponents(s, 11));
-        let v13 = s.max_pairs(v12, x.exponents(s, 12));
-        let v14 = s.max_pairs(v13, x.exponents(s, 13));
-        let v15 = s.max_pairs(v14, x.exponents(s, 14));
-        let v16 = s.max_pairs(v15, x.exponents(s, 15));
-        let v17 = s.shift_left(v16, s.splat(16));
-        let v18 = s.max_pairs(v16, v17);
-        let v19 = s.shift_signed(v18, s.splat(16));
-        let v20 = s.and(c, s.splat(0x7fffffff));
-        let v21 = s.equal(v20, s.splat(0));
-        let v22 = s.shift_right(v20, s.splat(23));
-        let v23 = s.add(v22, s.splat(-127));
-        let v24 = s.max(v23, s.splat(-14));
-        let v25 = s.select(v21, s.splat(-16000), v24);
-        let v26 = s.max(v19, v25);
-        let v27 = s.add(v26, s.splat(-13));
-        let v28 = s.max(v27, s.splat(-34));
-        let v29 = s.sub(s.splat(1023), v28);
-        let v30 = s.shift_left(v29, s.splat(20));
-        let v31 = s.f64_from_high(v30);
-        let v32 = s.mul_f64(v1, v31);
-        let v33 = s.f64_to_i32(v32);
-        let v34 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v35 = s.f32_to_f64(v34);
-        let v36 = s.mul_f64(v35, v31);
-        let v37 = s.f64_to_i32(v36);
-        let v38 = s.add(v33, v37);
-        let v39 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v40 = s.f32_to_f64(v39);
-        let v41 = s.mul_f64(v40, v31);
-        let v42 = s.f64_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v44 = s.f32_to_f64(v43);
-        let v45 = s.mul_f64(v44, v31);
-        let v46 = s.f64_to_i32(v45);
-        let v47 = s.add(v42, v46);
-        let v48 = s.add(v38, v47);
-        let v49 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v50 = s.f32_to_f64(v49);
-        let v51 = s.mul_f64(v50, v31);
-        let v52 = s.f64_to_i32(v51);
-        let v53 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v54 = s.f32_to_f64(v53);
-        let v55 = s.mul_f64(v54, v31);
-        let v56 = s.f64_to_i32(v55);
-        let v57 = s.add(v52, v56);
-        let v58 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v59 = s.f32_to_f64(v58);
-        let v60 = s.mul_f64(v59, v31);
-        let v61 = s.f64_to_i32(v60);
-        let v62 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v63 = s.f32_to_f64(v62);
-        let v64 = s.mul_f64(v63, v31);
-        let v65 = s.f64_to_i32(v64);
-        let v66 = s.add(v61, v65);
-        let v67 = s.add(v57, v66);
-        let v68 = s.add(v48, v67);
-        let v69 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v70 = s.f32_to_f64(v69);
-        let v71 = s.mul_f64(v70, v31);
-        let v72 = s.f64_to_i32(v71);
-        let v73 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v74 = s.f32_to_f64(v73);
-        let v75 = s.mul_f64(v74, v31);
-        let v76 = s.f64_to_i32(v75);
-        let v77 = s.add(v72, v76);
-        let v78 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v79 = s.f32_to_f64(v78);
-        let v80 = s.mul_f64(v79, v31);
-        let v81 = s.f64_to_i32(v80);
-        let v82 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v83 = s.f32_to_f64(v82);
-        let v84 = s.mul_f64(v83, v31);
-        let v85 = s.f64_to_i32(v84);
-        let v86 = s.add(v81, v85);
-        let v87 = s.add(v77, v86);
-        let v88 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v89 = s.f32_to_f64(v88);
-        let v90 = s.mul_f64(v89, v31);
-        let v91 = s.f64_to_i32(v90);
-        let v92 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v93 = s.f32_to_f64(v92);
-        let v94 = s.mul_f64(v93, v31);
-        let v95 = s.f64_to_i32(v94);
-        let v96 = s.add(v91, v95);
-        let v97 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v98 = s.f32_to_f64(v97);
-        let v99 = s.mul_f64(v98, v31);
-        let v100 = s.f64_to_i32(v99);
-        let v101 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v102 = s.f32_to_f64(v101);
-        let v103 = s.mul_f64(v102, v31);
-        let v104 = s.f64_to_i32(v103);
-        let v105 = s.add(v100, v104);
-        let v106 = s.add(v96, v105);
-        let v107 = s.add(v87, v106);
-        let v108 = s.add(v68, v107);
-        let v109 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v110 = s.f32_to_f64(v109);
-        let v111 = s.mul_f64(v110, v31);
-        let v112 = s.f64_to_i32(v111);
-        let v113 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v114 = s.f32_to_f64(v113);
-        let v115 = s.mul_f64(v114, v31);
-        let v116 = s.f64_to_i32(v115);
-        let v117 = s.add(v112, v116);
-        let v118 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v119 = s.f32_to_f64(v118);
-        let v120 = s.mul_f64(v119, v31);
-        let v121 = s.f64_to_i32(v120);
-        let v122 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v123 = s.f32_to_f64(v122);
-        let v124 = s.mul_f64(v123, v31);
-        let v125 = s.f64_to_i32(v124);
-        let v126 = s.add(v121, v125);
-        let v127 = s.add(v117, v126);
-        let v128 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v129 = s.f32_to_f64(v128);
-        let v130 = s.mul_f64(v129, v31);
-        let v131 = s.f64_to_i32(v130);
-        let v132 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v133 = s.f32_to_f64(v132);
-        let v134 = s.mul_f64(v133, v31);
-        let v135 = s.f64_to_i32(v134);
-        let v136 = s.add(v131, v135);
-        let v137 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v138 = s.f32_to_f64(v137);
-        let v139 = s.mul_f64(v138, v31);
-        let v140 = s.f64_to_i32(v139);
-        let v141 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v142 = s.f32_to_f64(v141);
-        let v143 = s.mul_f64(v142, v31);
-        let v144 = s.f64_to_i32(v143);
-        let v145 = s.add(v140, v144);
-        let v146 = s.add(v136, v145);
-        let v147 = s.add(v127, v146);
-        let v148 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v149 = s.f32_to_f64(v148);
-        let v150 = s.mul_f64(v149, v31);
-        let v151 = s.f64_to_i32(v150);
-        let v152 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v153 = s.f32_to_f64(v152);
-        let v154 = s.mul_f64(v153, v31);
-        let v155 = s.f64_to_i32(v154);
-        let v156 = s.add(v151, v155);
-        let v157 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v158 = s.f32_to_f64(v157);
-        let v159 = s.mul_f64(v158, v31);
-        let v160 = s.f64_to_i32(v159);
-        let v161 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v162 = s.f32_to_f64(v161);
-        let v163 = s.mul_f64(v162, v31);
-        let v164 = s.f64_to_i32(v163);
-        let v165 = s.add(v160, v164);
-        let v166 = s.add(v156, v165);
-        let v167 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v168 = s.f32_to_f64(v167);
-        let v169 = s.mul_f64(v168, v31);
-        let v170 = s.f64_to_i32(v169);
-        let v171 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v172 = s.f32_to_f64(v171);
-        let v173 = s.mul_f64(v172, v31);
-        let v174 = s.f64_to_i32(v173);
-        let v175 = s.add(v170, v174);
-        let v176 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v177 = s.f32_to_f64(v176);
-        let v178 = s.mul_f64(v177, v31);
-        let v179 = s.f64_to_i32(v178);
-        let v180 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v181 = s.f32_to_f64(v180);
-        let v182 = s.mul_f64(v181, v31);
-        let v183 = s.f64_to_i32(v182);
-        let v184 = s.add(v179, v183);
-        let v185 = s.add(v175, v184);
-        let v186 = s.add(v166, v185);
-        let v187 = s.add(v147, v186);
-        let v188 = s.add(v108, v187);
-        let v189 = s.f32_to_f64(c);
-        let v190 = s.mul_f64(v189, v31);
-        let v191 = s.f64_to_i32(v190);
-        let v192 = s.add(v188, v191);
-        let v193 = s.i32_to_f64(v192);
-        let v194 = s.add(s.splat(1023), v28);
-        let v195 = s.shift_left(v194, s.splat(20));
-        let v196 = s.f64_from_high(v195);
-        let v197 = s.mul_f64(v193, v196);
-        let v198 = s.f64_to_high(v197);
-        let v199 = s.and(v198, s.splat(0x7fffffff));
-        let v200 = s.shift_right(v199, s.splat(20));
-        let v201 = s.add(v200, s.splat(-1023));
-        let v202 = s.add(v201, s.splat(-10));
-        let v203 = s.max(v202, s.splat(-24));
-        let v204 = s.sub(v203, v28);
-        let v205 = s.sub(s.splat(1023), v204);
-        let v206 = s.shift_left(v205, s.splat(20));
-        let v207 = s.f64_from_high(v206);
-        let v208 = s.mul_f64(v193, v207);
-        let v209 = s.round_f64(v208, Rounding::Near);
-        let v210 = s.add(s.splat(1023), v203);
-        let v211 = s.shift_left(v210, s.splat(20));
-        let v212 = s.f64_from_high(v211);
-        let v213 = s.mul_f64(v209, v212);
-        let v214 = s.f64_to_f32(v213);
-        let v215 = s.and(v214, s.splat(0x7fffffff));
-        let v216 = s.equal(v215, s.splat(0));
-        let v217 = s.and_not(v216, v214);
-        let v218 = s.greater(v215, s.splat(0x477fe000));
-        (v217, v218)
+        let v0 = s.f32_to_f64(x.a(s, 0));
+        let v1 = s.f32_to_f64(x.b(s, 0));
+        let v2 = s.mul_f64(v0, v1);
+        let v3 = s.f32_to_f64(x.a(s, 1));
+        let v4 = s.f32_to_f64(x.b(s, 1));
+        let v5 = s.mul_f64(v3, v4);
+        let v6 = s.add_f64(v2, v5);
+        let v7 = s.f32_to_f64(c);
+        let v8 = s.add_f64(v6, v7);
+        let v9 = s.f32_to_f64(s.splat(0));
+        let v10 = s.add_f64(v8, v9);
+        let v11 = s.f64_to_f32(v10);
+        let v12 = s.sub_f64(v6, v2);
+        let v13 = s.sub_f64(v12, v5);
+        let v14 = s.sub_f64(v6, v5);
+        let v15 = s.sub_f64(v14, v2);
+        let v16 = s.or_f64(v13, v15);
+        let v17 = s.f64_to_high(v16);
+        let v18 = s.and(v17, s.splat(0x7fffffff));
+        let v19 = s.greater(v18, s.splat(0));
+        let v20 = s.sub_f64(v8, v6);
+        let v21 = s.sub_f64(v20, v7);
+        let v22 = s.sub_f64(v8, v7);
+        let v23 = s.sub_f64(v22, v6);
+        let v24 = s.or_f64(v21, v23);
+        let v25 = s.f64_to_high(v24);
+        let v26 = s.and(v25, s.splat(0x7fffffff));
+        let v27 = s.greater(v26, s.splat(0));
+        let v28 = s.or(v19, v27);
+        let v29 = s.sub_f64(v10, v8);
+        let v30 = s.sub_f64(v29, v9);
+        let v31 = s.sub_f64(v10, v9);
+        let v32 = s.sub_f64(v31, v8);
+        let v33 = s.or_f64(v30, v32);
+        let v34 = s.f64_to_high(v33);
+        let v35 = s.and(v34, s.splat(0x7fffffff));
+        let v36 = s.greater(v35, s.splat(0));
+        let v37 = s.or(v28, v36);
+        let v38 = s.and(v11, s.splat(0x7fffffff));
+        let v39 = s.greater(v38, s.splat(0x7f7fffff));
+        let v40 = s.or(v37, v39);
+        (v11, v40)
     }
 }
 
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore03b3f010;
-impl Program for TensorCore03b3f010 {
+pub struct TensorCore04283d5c;
+
+impl Program for TensorCore04283d5c {
     const BLOCK: usize = 32;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-        [16, 17],
-        [18, 19],
-        [20, 21],
-        [22, 23],
-        [24, 25],
-        [26, 27],
-        [28, 29],
-        [30, 31],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15], [16, 17], [18, 19], [20, 21], [22, 23], [24, 25], [26, 27], [28, 29], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -8208,160 +7656,12 @@ impl Program for TensorCore03b3f010 {
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore15f254e4;
-impl Program for TensorCore15f254e4 {
-    const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.shift_left(v1, s.splat(16));
-        let v3 = s.max_pairs(v1, v2);
-        let v4 = s.shift_signed(v3, s.splat(16));
-        let v5 = s.and(c, s.splat(0x7fffffff));
-        let v6 = s.shift_right(v5, s.splat(23));
-        let v7 = s.add(v6, s.splat(-127));
-        let v8 = s.max(v4, v7);
-        let v9 = s.add(v8, s.splat(-25));
-        let v10 = s.max(v9, s.splat(-126));
-        let v11 = s.sub(s.splat(127), v10);
-        let v12 = s.shift_left(v11, s.splat(23));
-        let v13 = s.mul_f32(v0, v12);
-        let v14 = s.f32_to_i32(v13);
-        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v16 = s.mul_f32(v15, v12);
-        let v17 = s.f32_to_i32(v16);
-        let v18 = s.add(v14, v17);
-        let v19 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v20 = s.mul_f32(v19, v12);
-        let v21 = s.f32_to_i32(v20);
-        let v22 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v23 = s.mul_f32(v22, v12);
-        let v24 = s.f32_to_i32(v23);
-        let v25 = s.add(v21, v24);
-        let v26 = s.add(v18, v25);
-        let v27 = s.mul_f32(c, v12);
-        let v28 = s.f32_to_i32(v27);
-        let v29 = s.add(v26, v28);
-        let v30 = s.abs(v29);
-        let v31 = s.shift_right(v30, s.splat(24));
-        let v32 = s.and_not(v31, v30);
-        let v33 = s.i32_to_f32(v32);
-        let v34 = s.and(v29, s.splat(i32::MIN));
-        let v35 = s.or(v33, v34);
-        let v36 = s.add(s.splat(127), v10);
-        let v37 = s.shift_left(v36, s.splat(23));
-        let v38 = s.mul_f32(v35, v37);
-        let v39 = s.equal(v5, s.splat(0));
-        let v40 = s.add(v5, s.splat(0x68800000));
-        let v41 = s.greater(v40, s.splat(-0x2b000001));
-        let v42 = s.and_not(v39, v41);
-        (v38, v42)
-    }
+pub struct TensorCore04a0e083;
 
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.f32_to_f64(x.a(s, 0));
-        let v1 = s.f32_to_f64(x.b(s, 0));
-        let v2 = s.mul_f64(v0, v1);
-        let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.and(c, s.splat(0x7fffffff));
-        let v8 = s.equal(v7, s.splat(0));
-        let v9 = s.shift_right(v7, s.splat(23));
-        let v10 = s.add(v9, s.splat(-127));
-        let v11 = s.max(v10, s.splat(-126));
-        let v12 = s.select(v8, s.splat(-16000), v11);
-        let v13 = s.max(v6, v12);
-        let v14 = s.add(v13, s.splat(-25));
-        let v15 = s.max(v14, s.splat(-158));
-        let v16 = s.sub(s.splat(1023), v15);
-        let v17 = s.shift_left(v16, s.splat(20));
-        let v18 = s.f64_from_high(v17);
-        let v19 = s.mul_f64(v2, v18);
-        let v20 = s.f64_to_i32(v19);
-        let v21 = s.f32_to_f64(x.a(s, 1));
-        let v22 = s.f32_to_f64(x.b(s, 1));
-        let v23 = s.mul_f64(v21, v22);
-        let v24 = s.mul_f64(v23, v18);
-        let v25 = s.f64_to_i32(v24);
-        let v26 = s.add(v20, v25);
-        let v27 = s.f32_to_f64(x.a(s, 2));
-        let v28 = s.f32_to_f64(x.b(s, 2));
-        let v29 = s.mul_f64(v27, v28);
-        let v30 = s.mul_f64(v29, v18);
-        let v31 = s.f64_to_i32(v30);
-        let v32 = s.f32_to_f64(x.a(s, 3));
-        let v33 = s.f32_to_f64(x.b(s, 3));
-        let v34 = s.mul_f64(v32, v33);
-        let v35 = s.mul_f64(v34, v18);
-        let v36 = s.f64_to_i32(v35);
-        let v37 = s.add(v31, v36);
-        let v38 = s.add(v26, v37);
-        let v39 = s.f32_to_f64(c);
-        let v40 = s.mul_f64(v39, v18);
-        let v41 = s.f64_to_i32(v40);
-        let v42 = s.add(v38, v41);
-        let v43 = s.i32_to_f64(v42);
-        let v44 = s.add(s.splat(1023), v15);
-        let v45 = s.shift_left(v44, s.splat(20));
-        let v46 = s.f64_from_high(v45);
-        let v47 = s.mul_f64(v43, v46);
-        let v48 = s.f64_to_high(v47);
-        let v49 = s.and(v48, s.splat(0x7fffffff));
-        let v50 = s.shift_right(v49, s.splat(20));
-        let v51 = s.add(v50, s.splat(-1023));
-        let v52 = s.add(v51, s.splat(-23));
-        let v53 = s.max(v52, s.splat(-149));
-        let v54 = s.sub(v53, v15);
-        let v55 = s.sub(s.splat(1023), v54);
-        let v56 = s.shift_left(v55, s.splat(20));
-        let v57 = s.f64_from_high(v56);
-        let v58 = s.mul_f64(v43, v57);
-        let v59 = s.f64_to_i32(v58);
-        let v60 = s.i32_to_f64(v59);
-        let v61 = s.add(s.splat(1023), v53);
-        let v62 = s.shift_left(v61, s.splat(20));
-        let v63 = s.f64_from_high(v62);
-        let v64 = s.mul_f64(v60, v63);
-        let v65 = s.f64_to_f32(v64);
-        let v66 = s.and(v65, s.splat(0x7fffffff));
-        let v67 = s.equal(v66, s.splat(0));
-        let v68 = s.and_not(v67, v65);
-        let v69 = s.greater(v66, s.splat(0x7f7fffff));
-        (v68, v69)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore29af7301;
-impl Program for TensorCore29af7301 {
+impl Program for TensorCore04a0e083 {
     const BLOCK: usize = 32;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-        [16, 17],
-        [18, 19],
-        [20, 21],
-        [22, 23],
-        [24, 25],
-        [26, 27],
-        [28, 29],
-        [30, 31],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15], [16, 17], [18, 19], [20, 21], [22, 23], [24, 25], [26, 27], [28, 29], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -8790,1947 +8090,12 @@ impl Program for TensorCore29af7301 {
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore32e70b62;
-impl Program for TensorCore32e70b62 {
+pub struct TensorCore06db8406;
+
+impl Program for TensorCore06db8406 {
     const BLOCK: usize = 32;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-        [16, 17],
-        [18, 19],
-        [20, 21],
-        [22, 23],
-        [24, 25],
-        [26, 27],
-        [28, 29],
-        [30, 31],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.max_pairs(v3, x.exponents(s, 4));
-        let v5 = s.max_pairs(v4, x.exponents(s, 5));
-        let v6 = s.max_pairs(v5, x.exponents(s, 6));
-        let v7 = s.max_pairs(v6, x.exponents(s, 7));
-        let v8 = s.max_pairs(v7, x.exponents(s, 8));
-        let v9 = s.max_pairs(v8, x.exponents(s, 9));
-        let v10 = s.max_pairs(v9, x.exponents(s, 10));
-        let v11 = s.max_pairs(v10, x.exponents(s, 11));
-        let v12 = s.max_pairs(v11, x.exponents(s, 12));
-        let v13 = s.max_pairs(v12, x.exponents(s, 13));
-        let v14 = s.max_pairs(v13, x.exponents(s, 14));
-        let v15 = s.max_pairs(v14, x.exponents(s, 15));
-        let v16 = s.shift_left(v15, s.splat(16));
-        let v17 = s.max_pairs(v15, v16);
-        let v18 = s.shift_signed(v17, s.splat(16));
-        let v19 = s.and(c, s.splat(0x7fffffff));
-        let v20 = s.shift_right(v19, s.splat(23));
-        let v21 = s.add(v20, s.splat(-127));
-        let v22 = s.max(v18, v21);
-        let v23 = s.add(v22, s.splat(-13));
-        let v24 = s.max(v23, s.splat(-126));
-        let v25 = s.sub(s.splat(127), v24);
-        let v26 = s.shift_left(v25, s.splat(23));
-        let v27 = s.mul_f32(v0, v26);
-        let v28 = s.f32_to_i32(v27);
-        let v29 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v30 = s.mul_f32(v29, v26);
-        let v31 = s.f32_to_i32(v30);
-        let v32 = s.add(v28, v31);
-        let v33 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v34 = s.mul_f32(v33, v26);
-        let v35 = s.f32_to_i32(v34);
-        let v36 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v37 = s.mul_f32(v36, v26);
-        let v38 = s.f32_to_i32(v37);
-        let v39 = s.add(v35, v38);
-        let v40 = s.add(v32, v39);
-        let v41 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v42 = s.mul_f32(v41, v26);
-        let v43 = s.f32_to_i32(v42);
-        let v44 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v45 = s.mul_f32(v44, v26);
-        let v46 = s.f32_to_i32(v45);
-        let v47 = s.add(v43, v46);
-        let v48 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v49 = s.mul_f32(v48, v26);
-        let v50 = s.f32_to_i32(v49);
-        let v51 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v52 = s.mul_f32(v51, v26);
-        let v53 = s.f32_to_i32(v52);
-        let v54 = s.add(v50, v53);
-        let v55 = s.add(v47, v54);
-        let v56 = s.add(v40, v55);
-        let v57 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v58 = s.mul_f32(v57, v26);
-        let v59 = s.f32_to_i32(v58);
-        let v60 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v61 = s.mul_f32(v60, v26);
-        let v62 = s.f32_to_i32(v61);
-        let v63 = s.add(v59, v62);
-        let v64 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v65 = s.mul_f32(v64, v26);
-        let v66 = s.f32_to_i32(v65);
-        let v67 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v68 = s.mul_f32(v67, v26);
-        let v69 = s.f32_to_i32(v68);
-        let v70 = s.add(v66, v69);
-        let v71 = s.add(v63, v70);
-        let v72 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v73 = s.mul_f32(v72, v26);
-        let v74 = s.f32_to_i32(v73);
-        let v75 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v76 = s.mul_f32(v75, v26);
-        let v77 = s.f32_to_i32(v76);
-        let v78 = s.add(v74, v77);
-        let v79 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v80 = s.mul_f32(v79, v26);
-        let v81 = s.f32_to_i32(v80);
-        let v82 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v83 = s.mul_f32(v82, v26);
-        let v84 = s.f32_to_i32(v83);
-        let v85 = s.add(v81, v84);
-        let v86 = s.add(v78, v85);
-        let v87 = s.add(v71, v86);
-        let v88 = s.add(v56, v87);
-        let v89 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v90 = s.mul_f32(v89, v26);
-        let v91 = s.f32_to_i32(v90);
-        let v92 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v93 = s.mul_f32(v92, v26);
-        let v94 = s.f32_to_i32(v93);
-        let v95 = s.add(v91, v94);
-        let v96 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v97 = s.mul_f32(v96, v26);
-        let v98 = s.f32_to_i32(v97);
-        let v99 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v100 = s.mul_f32(v99, v26);
-        let v101 = s.f32_to_i32(v100);
-        let v102 = s.add(v98, v101);
-        let v103 = s.add(v95, v102);
-        let v104 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v105 = s.mul_f32(v104, v26);
-        let v106 = s.f32_to_i32(v105);
-        let v107 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v108 = s.mul_f32(v107, v26);
-        let v109 = s.f32_to_i32(v108);
-        let v110 = s.add(v106, v109);
-        let v111 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v112 = s.mul_f32(v111, v26);
-        let v113 = s.f32_to_i32(v112);
-        let v114 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v115 = s.mul_f32(v114, v26);
-        let v116 = s.f32_to_i32(v115);
-        let v117 = s.add(v113, v116);
-        let v118 = s.add(v110, v117);
-        let v119 = s.add(v103, v118);
-        let v120 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v121 = s.mul_f32(v120, v26);
-        let v122 = s.f32_to_i32(v121);
-        let v123 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v124 = s.mul_f32(v123, v26);
-        let v125 = s.f32_to_i32(v124);
-        let v126 = s.add(v122, v125);
-        let v127 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v128 = s.mul_f32(v127, v26);
-        let v129 = s.f32_to_i32(v128);
-        let v130 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v131 = s.mul_f32(v130, v26);
-        let v132 = s.f32_to_i32(v131);
-        let v133 = s.add(v129, v132);
-        let v134 = s.add(v126, v133);
-        let v135 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v136 = s.mul_f32(v135, v26);
-        let v137 = s.f32_to_i32(v136);
-        let v138 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v139 = s.mul_f32(v138, v26);
-        let v140 = s.f32_to_i32(v139);
-        let v141 = s.add(v137, v140);
-        let v142 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v143 = s.mul_f32(v142, v26);
-        let v144 = s.f32_to_i32(v143);
-        let v145 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v146 = s.mul_f32(v145, v26);
-        let v147 = s.f32_to_i32(v146);
-        let v148 = s.add(v144, v147);
-        let v149 = s.add(v141, v148);
-        let v150 = s.add(v134, v149);
-        let v151 = s.add(v119, v150);
-        let v152 = s.add(v88, v151);
-        let v153 = s.mul_f32(c, v26);
-        let v154 = s.f32_to_i32(v153);
-        let v155 = s.add(v152, v154);
-        let v156 = s.abs(v155);
-        let v157 = s.shift_right(v156, s.splat(24));
-        let v158 = s.and_not(v157, v156);
-        let v159 = s.i32_to_f32(v158);
-        let v160 = s.and(v159, s.splat(-1024));
-        let v161 = s.and(v155, s.splat(i32::MIN));
-        let v162 = s.or(v160, v161);
-        let v163 = s.add(s.splat(127), v24);
-        let v164 = s.shift_left(v163, s.splat(23));
-        let v165 = s.mul_f32(v162, v164);
-        let v166 = s.equal(v19, s.splat(0));
-        let v167 = s.add(v19, s.splat(0x68800000));
-        let v168 = s.greater(v167, s.splat(-0x2b000001));
-        let v169 = s.and_not(v166, v168);
-        (v165, v169)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.max_pairs(v4, x.exponents(s, 4));
-        let v6 = s.max_pairs(v5, x.exponents(s, 5));
-        let v7 = s.max_pairs(v6, x.exponents(s, 6));
-        let v8 = s.max_pairs(v7, x.exponents(s, 7));
-        let v9 = s.max_pairs(v8, x.exponents(s, 8));
-        let v10 = s.max_pairs(v9, x.exponents(s, 9));
-        let v11 = s.max_pairs(v10, x.exponents(s, 10));
-        let v12 = s.max_pairs(v11, x.exponents(s, 11));
-        let v13 = s.max_pairs(v12, x.exponents(s, 12));
-        let v14 = s.max_pairs(v13, x.exponents(s, 13));
-        let v15 = s.max_pairs(v14, x.exponents(s, 14));
-        let v16 = s.max_pairs(v15, x.exponents(s, 15));
-        let v17 = s.shift_left(v16, s.splat(16));
-        let v18 = s.max_pairs(v16, v17);
-        let v19 = s.shift_signed(v18, s.splat(16));
-        let v20 = s.and(c, s.splat(0x7fffffff));
-        let v21 = s.equal(v20, s.splat(0));
-        let v22 = s.shift_right(v20, s.splat(23));
-        let v23 = s.add(v22, s.splat(-127));
-        let v24 = s.max(v23, s.splat(-126));
-        let v25 = s.select(v21, s.splat(-16000), v24);
-        let v26 = s.max(v19, v25);
-        let v27 = s.add(v26, s.splat(-13));
-        let v28 = s.max(v27, s.splat(-146));
-        let v29 = s.sub(s.splat(1023), v28);
-        let v30 = s.shift_left(v29, s.splat(20));
-        let v31 = s.f64_from_high(v30);
-        let v32 = s.mul_f64(v1, v31);
-        let v33 = s.f64_to_i32(v32);
-        let v34 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v35 = s.f32_to_f64(v34);
-        let v36 = s.mul_f64(v35, v31);
-        let v37 = s.f64_to_i32(v36);
-        let v38 = s.add(v33, v37);
-        let v39 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v40 = s.f32_to_f64(v39);
-        let v41 = s.mul_f64(v40, v31);
-        let v42 = s.f64_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v44 = s.f32_to_f64(v43);
-        let v45 = s.mul_f64(v44, v31);
-        let v46 = s.f64_to_i32(v45);
-        let v47 = s.add(v42, v46);
-        let v48 = s.add(v38, v47);
-        let v49 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v50 = s.f32_to_f64(v49);
-        let v51 = s.mul_f64(v50, v31);
-        let v52 = s.f64_to_i32(v51);
-        let v53 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v54 = s.f32_to_f64(v53);
-        let v55 = s.mul_f64(v54, v31);
-        let v56 = s.f64_to_i32(v55);
-        let v57 = s.add(v52, v56);
-        let v58 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v59 = s.f32_to_f64(v58);
-        let v60 = s.mul_f64(v59, v31);
-        let v61 = s.f64_to_i32(v60);
-        let v62 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v63 = s.f32_to_f64(v62);
-        let v64 = s.mul_f64(v63, v31);
-        let v65 = s.f64_to_i32(v64);
-        let v66 = s.add(v61, v65);
-        let v67 = s.add(v57, v66);
-        let v68 = s.add(v48, v67);
-        let v69 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v70 = s.f32_to_f64(v69);
-        let v71 = s.mul_f64(v70, v31);
-        let v72 = s.f64_to_i32(v71);
-        let v73 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v74 = s.f32_to_f64(v73);
-        let v75 = s.mul_f64(v74, v31);
-        let v76 = s.f64_to_i32(v75);
-        let v77 = s.add(v72, v76);
-        let v78 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v79 = s.f32_to_f64(v78);
-        let v80 = s.mul_f64(v79, v31);
-        let v81 = s.f64_to_i32(v80);
-        let v82 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v83 = s.f32_to_f64(v82);
-        let v84 = s.mul_f64(v83, v31);
-        let v85 = s.f64_to_i32(v84);
-        let v86 = s.add(v81, v85);
-        let v87 = s.add(v77, v86);
-        let v88 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v89 = s.f32_to_f64(v88);
-        let v90 = s.mul_f64(v89, v31);
-        let v91 = s.f64_to_i32(v90);
-        let v92 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v93 = s.f32_to_f64(v92);
-        let v94 = s.mul_f64(v93, v31);
-        let v95 = s.f64_to_i32(v94);
-        let v96 = s.add(v91, v95);
-        let v97 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v98 = s.f32_to_f64(v97);
-        let v99 = s.mul_f64(v98, v31);
-        let v100 = s.f64_to_i32(v99);
-        let v101 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v102 = s.f32_to_f64(v101);
-        let v103 = s.mul_f64(v102, v31);
-        let v104 = s.f64_to_i32(v103);
-        let v105 = s.add(v100, v104);
-        let v106 = s.add(v96, v105);
-        let v107 = s.add(v87, v106);
-        let v108 = s.add(v68, v107);
-        let v109 = s.mul_f32(x.a(s, 16), x.b(s, 16));
-        let v110 = s.f32_to_f64(v109);
-        let v111 = s.mul_f64(v110, v31);
-        let v112 = s.f64_to_i32(v111);
-        let v113 = s.mul_f32(x.a(s, 17), x.b(s, 17));
-        let v114 = s.f32_to_f64(v113);
-        let v115 = s.mul_f64(v114, v31);
-        let v116 = s.f64_to_i32(v115);
-        let v117 = s.add(v112, v116);
-        let v118 = s.mul_f32(x.a(s, 18), x.b(s, 18));
-        let v119 = s.f32_to_f64(v118);
-        let v120 = s.mul_f64(v119, v31);
-        let v121 = s.f64_to_i32(v120);
-        let v122 = s.mul_f32(x.a(s, 19), x.b(s, 19));
-        let v123 = s.f32_to_f64(v122);
-        let v124 = s.mul_f64(v123, v31);
-        let v125 = s.f64_to_i32(v124);
-        let v126 = s.add(v121, v125);
-        let v127 = s.add(v117, v126);
-        let v128 = s.mul_f32(x.a(s, 20), x.b(s, 20));
-        let v129 = s.f32_to_f64(v128);
-        let v130 = s.mul_f64(v129, v31);
-        let v131 = s.f64_to_i32(v130);
-        let v132 = s.mul_f32(x.a(s, 21), x.b(s, 21));
-        let v133 = s.f32_to_f64(v132);
-        let v134 = s.mul_f64(v133, v31);
-        let v135 = s.f64_to_i32(v134);
-        let v136 = s.add(v131, v135);
-        let v137 = s.mul_f32(x.a(s, 22), x.b(s, 22));
-        let v138 = s.f32_to_f64(v137);
-        let v139 = s.mul_f64(v138, v31);
-        let v140 = s.f64_to_i32(v139);
-        let v141 = s.mul_f32(x.a(s, 23), x.b(s, 23));
-        let v142 = s.f32_to_f64(v141);
-        let v143 = s.mul_f64(v142, v31);
-        let v144 = s.f64_to_i32(v143);
-        let v145 = s.add(v140, v144);
-        let v146 = s.add(v136, v145);
-        let v147 = s.add(v127, v146);
-        let v148 = s.mul_f32(x.a(s, 24), x.b(s, 24));
-        let v149 = s.f32_to_f64(v148);
-        let v150 = s.mul_f64(v149, v31);
-        let v151 = s.f64_to_i32(v150);
-        let v152 = s.mul_f32(x.a(s, 25), x.b(s, 25));
-        let v153 = s.f32_to_f64(v152);
-        let v154 = s.mul_f64(v153, v31);
-        let v155 = s.f64_to_i32(v154);
-        let v156 = s.add(v151, v155);
-        let v157 = s.mul_f32(x.a(s, 26), x.b(s, 26));
-        let v158 = s.f32_to_f64(v157);
-        let v159 = s.mul_f64(v158, v31);
-        let v160 = s.f64_to_i32(v159);
-        let v161 = s.mul_f32(x.a(s, 27), x.b(s, 27));
-        let v162 = s.f32_to_f64(v161);
-        let v163 = s.mul_f64(v162, v31);
-        let v164 = s.f64_to_i32(v163);
-        let v165 = s.add(v160, v164);
-        let v166 = s.add(v156, v165);
-        let v167 = s.mul_f32(x.a(s, 28), x.b(s, 28));
-        let v168 = s.f32_to_f64(v167);
-        let v169 = s.mul_f64(v168, v31);
-        let v170 = s.f64_to_i32(v169);
-        let v171 = s.mul_f32(x.a(s, 29), x.b(s, 29));
-        let v172 = s.f32_to_f64(v171);
-        let v173 = s.mul_f64(v172, v31);
-        let v174 = s.f64_to_i32(v173);
-        let v175 = s.add(v170, v174);
-        let v176 = s.mul_f32(x.a(s, 30), x.b(s, 30));
-        let v177 = s.f32_to_f64(v176);
-        let v178 = s.mul_f64(v177, v31);
-        let v179 = s.f64_to_i32(v178);
-        let v180 = s.mul_f32(x.a(s, 31), x.b(s, 31));
-        let v181 = s.f32_to_f64(v180);
-        let v182 = s.mul_f64(v181, v31);
-        let v183 = s.f64_to_i32(v182);
-        let v184 = s.add(v179, v183);
-        let v185 = s.add(v175, v184);
-        let v186 = s.add(v166, v185);
-        let v187 = s.add(v147, v186);
-        let v188 = s.add(v108, v187);
-        let v189 = s.f32_to_f64(c);
-        let v190 = s.mul_f64(v189, v31);
-        let v191 = s.f64_to_i32(v190);
-        let v192 = s.add(v188, v191);
-        let v193 = s.i32_to_f64(v192);
-        let v194 = s.add(s.splat(1023), v28);
-        let v195 = s.shift_left(v194, s.splat(20));
-        let v196 = s.f64_from_high(v195);
-        let v197 = s.mul_f64(v193, v196);
-        let v198 = s.f64_to_high(v197);
-        let v199 = s.and(v198, s.splat(0x7fffffff));
-        let v200 = s.shift_right(v199, s.splat(20));
-        let v201 = s.add(v200, s.splat(-1023));
-        let v202 = s.add(v201, s.splat(-13));
-        let v203 = s.max(v202, s.splat(-139));
-        let v204 = s.sub(v203, v28);
-        let v205 = s.sub(s.splat(1023), v204);
-        let v206 = s.shift_left(v205, s.splat(20));
-        let v207 = s.f64_from_high(v206);
-        let v208 = s.mul_f64(v193, v207);
-        let v209 = s.f64_to_i32(v208);
-        let v210 = s.i32_to_f64(v209);
-        let v211 = s.add(s.splat(1023), v203);
-        let v212 = s.shift_left(v211, s.splat(20));
-        let v213 = s.f64_from_high(v212);
-        let v214 = s.mul_f64(v210, v213);
-        let v215 = s.f64_to_f32(v214);
-        let v216 = s.and(v215, s.splat(0x7fffffff));
-        let v217 = s.greater(v216, s.splat(0x7f7fffff));
-        (v215, v217)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore34ca31de;
-impl Program for TensorCore34ca31de {
-    const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.shift_left(v1, s.splat(16));
-        let v3 = s.max_pairs(v1, v2);
-        let v4 = s.shift_signed(v3, s.splat(16));
-        let v5 = s.and(c, s.splat(0x7fffffff));
-        let v6 = s.shift_right(v5, s.splat(23));
-        let v7 = s.add(v6, s.splat(-127));
-        let v8 = s.max(v4, v7);
-        let v9 = s.add(v8, s.splat(-24));
-        let v10 = s.max(v9, s.splat(-126));
-        let v11 = s.sub(s.splat(127), v10);
-        let v12 = s.shift_left(v11, s.splat(23));
-        let v13 = s.mul_f32(v0, v12);
-        let v14 = s.f32_to_i32(v13);
-        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v16 = s.mul_f32(v15, v12);
-        let v17 = s.f32_to_i32(v16);
-        let v18 = s.add(v14, v17);
-        let v19 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v20 = s.mul_f32(v19, v12);
-        let v21 = s.f32_to_i32(v20);
-        let v22 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v23 = s.mul_f32(v22, v12);
-        let v24 = s.f32_to_i32(v23);
-        let v25 = s.add(v21, v24);
-        let v26 = s.add(v18, v25);
-        let v27 = s.mul_f32(c, v12);
-        let v28 = s.f32_to_i32(v27);
-        let v29 = s.add(v26, v28);
-        let v30 = s.abs(v29);
-        let v31 = s.shift_right(v30, s.splat(24));
-        let v32 = s.and_not(v31, v30);
-        let v33 = s.i32_to_f32(v32);
-        let v34 = s.and(v29, s.splat(i32::MIN));
-        let v35 = s.or(v33, v34);
-        let v36 = s.add(s.splat(127), v10);
-        let v37 = s.shift_left(v36, s.splat(23));
-        let v38 = s.mul_f32(v35, v37);
-        let v39 = s.equal(v5, s.splat(0));
-        let v40 = s.add(v5, s.splat(0x68800000));
-        let v41 = s.greater(v40, s.splat(-0x2b000001));
-        let v42 = s.and_not(v39, v41);
-        (v38, v42)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.f32_to_f64(x.a(s, 0));
-        let v1 = s.f32_to_f64(x.b(s, 0));
-        let v2 = s.mul_f64(v0, v1);
-        let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.and(c, s.splat(0x7fffffff));
-        let v8 = s.equal(v7, s.splat(0));
-        let v9 = s.shift_right(v7, s.splat(23));
-        let v10 = s.add(v9, s.splat(-127));
-        let v11 = s.max(v10, s.splat(-126));
-        let v12 = s.select(v8, s.splat(-16000), v11);
-        let v13 = s.max(v6, v12);
-        let v14 = s.add(v13, s.splat(-24));
-        let v15 = s.max(v14, s.splat(-156));
-        let v16 = s.sub(s.splat(1023), v15);
-        let v17 = s.shift_left(v16, s.splat(20));
-        let v18 = s.f64_from_high(v17);
-        let v19 = s.mul_f64(v2, v18);
-        let v20 = s.f64_to_i32(v19);
-        let v21 = s.f32_to_f64(x.a(s, 1));
-        let v22 = s.f32_to_f64(x.b(s, 1));
-        let v23 = s.mul_f64(v21, v22);
-        let v24 = s.mul_f64(v23, v18);
-        let v25 = s.f64_to_i32(v24);
-        let v26 = s.add(v20, v25);
-        let v27 = s.f32_to_f64(x.a(s, 2));
-        let v28 = s.f32_to_f64(x.b(s, 2));
-        let v29 = s.mul_f64(v27, v28);
-        let v30 = s.mul_f64(v29, v18);
-        let v31 = s.f64_to_i32(v30);
-        let v32 = s.f32_to_f64(x.a(s, 3));
-        let v33 = s.f32_to_f64(x.b(s, 3));
-        let v34 = s.mul_f64(v32, v33);
-        let v35 = s.mul_f64(v34, v18);
-        let v36 = s.f64_to_i32(v35);
-        let v37 = s.add(v31, v36);
-        let v38 = s.add(v26, v37);
-        let v39 = s.f32_to_f64(c);
-        let v40 = s.mul_f64(v39, v18);
-        let v41 = s.f64_to_i32(v40);
-        let v42 = s.add(v38, v41);
-        let v43 = s.i32_to_f64(v42);
-        let v44 = s.add(s.splat(1023), v15);
-        let v45 = s.shift_left(v44, s.splat(20));
-        let v46 = s.f64_from_high(v45);
-        let v47 = s.mul_f64(v43, v46);
-        let v48 = s.f64_to_high(v47);
-        let v49 = s.and(v48, s.splat(0x7fffffff));
-        let v50 = s.shift_right(v49, s.splat(20));
-        let v51 = s.add(v50, s.splat(-1023));
-        let v52 = s.add(v51, s.splat(-23));
-        let v53 = s.max(v52, s.splat(-149));
-        let v54 = s.sub(v53, v15);
-        let v55 = s.sub(s.splat(1023), v54);
-        let v56 = s.shift_left(v55, s.splat(20));
-        let v57 = s.f64_from_high(v56);
-        let v58 = s.mul_f64(v43, v57);
-        let v59 = s.f64_to_i32(v58);
-        let v60 = s.i32_to_f64(v59);
-        let v61 = s.add(s.splat(1023), v53);
-        let v62 = s.shift_left(v61, s.splat(20));
-        let v63 = s.f64_from_high(v62);
-        let v64 = s.mul_f64(v60, v63);
-        let v65 = s.f64_to_f32(v64);
-        let v66 = s.and(v65, s.splat(0x7fffffff));
-        let v67 = s.equal(v66, s.splat(0));
-        let v68 = s.and_not(v67, v65);
-        let v69 = s.greater(v66, s.splat(0x7f7fffff));
-        (v68, v69)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore470f8e11;
-impl Program for TensorCore470f8e11 {
-    const BLOCK: usize = 16;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.max_pairs(v3, x.exponents(s, 4));
-        let v5 = s.max_pairs(v4, x.exponents(s, 5));
-        let v6 = s.max_pairs(v5, x.exponents(s, 6));
-        let v7 = s.max_pairs(v6, x.exponents(s, 7));
-        let v8 = s.shift_left(v7, s.splat(16));
-        let v9 = s.max_pairs(v7, v8);
-        let v10 = s.shift_signed(v9, s.splat(16));
-        let v11 = s.and(c, s.splat(0x7fffffff));
-        let v12 = s.shift_right(v11, s.splat(23));
-        let v13 = s.add(v12, s.splat(-127));
-        let v14 = s.max(v10, v13);
-        let v15 = s.add(v14, s.splat(-25));
-        let v16 = s.max(v15, s.splat(-126));
-        let v17 = s.sub(s.splat(127), v16);
-        let v18 = s.shift_left(v17, s.splat(23));
-        let v19 = s.mul_f32(v0, v18);
-        let v20 = s.f32_to_i32(v19);
-        let v21 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v22 = s.mul_f32(v21, v18);
-        let v23 = s.f32_to_i32(v22);
-        let v24 = s.add(v20, v23);
-        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v26 = s.mul_f32(v25, v18);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v29 = s.mul_f32(v28, v18);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.add(v24, v31);
-        let v33 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v34 = s.mul_f32(v33, v18);
-        let v35 = s.f32_to_i32(v34);
-        let v36 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v37 = s.mul_f32(v36, v18);
-        let v38 = s.f32_to_i32(v37);
-        let v39 = s.add(v35, v38);
-        let v40 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v41 = s.mul_f32(v40, v18);
-        let v42 = s.f32_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v44 = s.mul_f32(v43, v18);
-        let v45 = s.f32_to_i32(v44);
-        let v46 = s.add(v42, v45);
-        let v47 = s.add(v39, v46);
-        let v48 = s.add(v32, v47);
-        let v49 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v50 = s.mul_f32(v49, v18);
-        let v51 = s.f32_to_i32(v50);
-        let v52 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v53 = s.mul_f32(v52, v18);
-        let v54 = s.f32_to_i32(v53);
-        let v55 = s.add(v51, v54);
-        let v56 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v57 = s.mul_f32(v56, v18);
-        let v58 = s.f32_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v60 = s.mul_f32(v59, v18);
-        let v61 = s.f32_to_i32(v60);
-        let v62 = s.add(v58, v61);
-        let v63 = s.add(v55, v62);
-        let v64 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v65 = s.mul_f32(v64, v18);
-        let v66 = s.f32_to_i32(v65);
-        let v67 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v68 = s.mul_f32(v67, v18);
-        let v69 = s.f32_to_i32(v68);
-        let v70 = s.add(v66, v69);
-        let v71 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v72 = s.mul_f32(v71, v18);
-        let v73 = s.f32_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v75 = s.mul_f32(v74, v18);
-        let v76 = s.f32_to_i32(v75);
-        let v77 = s.add(v73, v76);
-        let v78 = s.add(v70, v77);
-        let v79 = s.add(v63, v78);
-        let v80 = s.add(v48, v79);
-        let v81 = s.mul_f32(c, v18);
-        let v82 = s.f32_to_i32(v81);
-        let v83 = s.add(v80, v82);
-        let v84 = s.abs(v83);
-        let v85 = s.shift_right(v84, s.splat(24));
-        let v86 = s.and_not(v85, v84);
-        let v87 = s.i32_to_f32(v86);
-        let v88 = s.and(v83, s.splat(i32::MIN));
-        let v89 = s.or(v87, v88);
-        let v90 = s.add(s.splat(127), v16);
-        let v91 = s.shift_left(v90, s.splat(23));
-        let v92 = s.mul_f32(v89, v91);
-        let v93 = s.equal(v11, s.splat(0));
-        let v94 = s.add(v11, s.splat(0x68800000));
-        let v95 = s.greater(v94, s.splat(-0x2b000001));
-        let v96 = s.and_not(v93, v95);
-        let v97 = s.xor(v80, v83);
-        let v98 = s.xor(v82, v83);
-        let v99 = s.and(v97, v98);
-        let v100 = s.shift_signed(v99, s.splat(31));
-        let v101 = s.or(v96, v100);
-        (v92, v101)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.max_pairs(v4, x.exponents(s, 4));
-        let v6 = s.max_pairs(v5, x.exponents(s, 5));
-        let v7 = s.max_pairs(v6, x.exponents(s, 6));
-        let v8 = s.max_pairs(v7, x.exponents(s, 7));
-        let v9 = s.shift_left(v8, s.splat(16));
-        let v10 = s.max_pairs(v8, v9);
-        let v11 = s.shift_signed(v10, s.splat(16));
-        let v12 = s.and(c, s.splat(0x7fffffff));
-        let v13 = s.equal(v12, s.splat(0));
-        let v14 = s.shift_right(v12, s.splat(23));
-        let v15 = s.add(v14, s.splat(-127));
-        let v16 = s.max(v15, s.splat(-126));
-        let v17 = s.select(v13, s.splat(-16000), v16);
-        let v18 = s.max(v11, v17);
-        let v19 = s.add(v18, s.splat(-25));
-        let v20 = s.max(v19, s.splat(-158));
-        let v21 = s.sub(s.splat(1023), v20);
-        let v22 = s.shift_left(v21, s.splat(20));
-        let v23 = s.f64_from_high(v22);
-        let v24 = s.mul_f64(v1, v23);
-        let v25 = s.f64_to_i32(v24);
-        let v26 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v27 = s.f32_to_f64(v26);
-        let v28 = s.mul_f64(v27, v23);
-        let v29 = s.f64_to_i32(v28);
-        let v30 = s.add(v25, v29);
-        let v31 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v32 = s.f32_to_f64(v31);
-        let v33 = s.mul_f64(v32, v23);
-        let v34 = s.f64_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v36 = s.f32_to_f64(v35);
-        let v37 = s.mul_f64(v36, v23);
-        let v38 = s.f64_to_i32(v37);
-        let v39 = s.add(v34, v38);
-        let v40 = s.add(v30, v39);
-        let v41 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v42 = s.f32_to_f64(v41);
-        let v43 = s.mul_f64(v42, v23);
-        let v44 = s.f64_to_i32(v43);
-        let v45 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v46 = s.f32_to_f64(v45);
-        let v47 = s.mul_f64(v46, v23);
-        let v48 = s.f64_to_i32(v47);
-        let v49 = s.add(v44, v48);
-        let v50 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.mul_f64(v51, v23);
-        let v53 = s.f64_to_i32(v52);
-        let v54 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v55 = s.f32_to_f64(v54);
-        let v56 = s.mul_f64(v55, v23);
-        let v57 = s.f64_to_i32(v56);
-        let v58 = s.add(v53, v57);
-        let v59 = s.add(v49, v58);
-        let v60 = s.add(v40, v59);
-        let v61 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v62 = s.f32_to_f64(v61);
-        let v63 = s.mul_f64(v62, v23);
-        let v64 = s.f64_to_i32(v63);
-        let v65 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v66 = s.f32_to_f64(v65);
-        let v67 = s.mul_f64(v66, v23);
-        let v68 = s.f64_to_i32(v67);
-        let v69 = s.add(v64, v68);
-        let v70 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v71 = s.f32_to_f64(v70);
-        let v72 = s.mul_f64(v71, v23);
-        let v73 = s.f64_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v75 = s.f32_to_f64(v74);
-        let v76 = s.mul_f64(v75, v23);
-        let v77 = s.f64_to_i32(v76);
-        let v78 = s.add(v73, v77);
-        let v79 = s.add(v69, v78);
-        let v80 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v81 = s.f32_to_f64(v80);
-        let v82 = s.mul_f64(v81, v23);
-        let v83 = s.f64_to_i32(v82);
-        let v84 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v85 = s.f32_to_f64(v84);
-        let v86 = s.mul_f64(v85, v23);
-        let v87 = s.f64_to_i32(v86);
-        let v88 = s.add(v83, v87);
-        let v89 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v90 = s.f32_to_f64(v89);
-        let v91 = s.mul_f64(v90, v23);
-        let v92 = s.f64_to_i32(v91);
-        let v93 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v94 = s.f32_to_f64(v93);
-        let v95 = s.mul_f64(v94, v23);
-        let v96 = s.f64_to_i32(v95);
-        let v97 = s.add(v92, v96);
-        let v98 = s.add(v88, v97);
-        let v99 = s.add(v79, v98);
-        let v100 = s.add(v60, v99);
-        let v101 = s.i32_to_f64(v100);
-        let v102 = s.add(s.splat(1023), v20);
-        let v103 = s.shift_left(v102, s.splat(20));
-        let v104 = s.f64_from_high(v103);
-        let v105 = s.mul_f64(v101, v104);
-        let v106 = s.f32_to_f64(c);
-        let v107 = s.mul_f64(v106, v23);
-        let v108 = s.f64_to_i32(v107);
-        let v109 = s.i32_to_f64(v108);
-        let v110 = s.mul_f64(v109, v104);
-        let v111 = s.add_f64(v105, v110);
-        let v112 = s.and_f64(v111, s.splat_f64(0xffffffffe0000000));
-        let v113 = s.f64_to_f32(v112);
-        let v114 = s.and(v113, s.splat(0x7fffffff));
-        let v115 = s.greater(v114, s.splat(0x7f7fffff));
-        (v113, v115)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore607166ae;
-impl Program for TensorCore607166ae {
-    const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.shift_left(v1, s.splat(16));
-        let v3 = s.max_pairs(v1, v2);
-        let v4 = s.shift_signed(v3, s.splat(16));
-        let v5 = s.and(c, s.splat(0x7fffffff));
-        let v6 = s.equal(v5, s.splat(0));
-        let v7 = s.shift_right(v5, s.splat(23));
-        let v8 = s.add(v7, s.splat(-127));
-        let v9 = s.max(v8, s.splat(-14));
-        let v10 = s.select(v6, s.splat(-16000), v9);
-        let v11 = s.max(v4, v10);
-        let v12 = s.add(v11, s.splat(-23));
-        let v13 = s.max(v12, s.splat(-42));
-        let v14 = s.sub(s.splat(127), v13);
-        let v15 = s.shift_left(v14, s.splat(23));
-        let v16 = s.mul_f32(v0, v15);
-        let v17 = s.f32_to_i32(v16);
-        let v18 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v19 = s.mul_f32(v18, v15);
-        let v20 = s.f32_to_i32(v19);
-        let v21 = s.add(v17, v20);
-        let v22 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v23 = s.mul_f32(v22, v15);
-        let v24 = s.f32_to_i32(v23);
-        let v25 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v26 = s.mul_f32(v25, v15);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.add(v24, v27);
-        let v29 = s.add(v21, v28);
-        let v30 = s.mul_f32(c, v15);
-        let v31 = s.f32_to_i32(v30);
-        let v32 = s.add(v29, v31);
-        let v33 = s.i32_to_f64(v32);
-        let v34 = s.add(s.splat(1023), v13);
-        let v35 = s.shift_left(v34, s.splat(20));
-        let v36 = s.f64_from_high(v35);
-        let v37 = s.mul_f64(v33, v36);
-        let v38 = s.f64_to_high(v37);
-        let v39 = s.and(v38, s.splat(0x7fffffff));
-        let v40 = s.shift_right(v39, s.splat(20));
-        let v41 = s.add(v40, s.splat(-1023));
-        let v42 = s.add(v41, s.splat(-10));
-        let v43 = s.max(v42, s.splat(-24));
-        let v44 = s.sub(v43, v13);
-        let v45 = s.sub(s.splat(1023), v44);
-        let v46 = s.shift_left(v45, s.splat(20));
-        let v47 = s.f64_from_high(v46);
-        let v48 = s.mul_f64(v33, v47);
-        let v49 = s.round_f64(v48, Rounding::Near);
-        let v50 = s.add(s.splat(1023), v43);
-        let v51 = s.shift_left(v50, s.splat(20));
-        let v52 = s.f64_from_high(v51);
-        let v53 = s.mul_f64(v49, v52);
-        let v54 = s.f64_to_f32(v53);
-        let v55 = s.and(v54, s.splat(0x7fffffff));
-        let v56 = s.equal(v55, s.splat(0));
-        let v57 = s.and_not(v56, v54);
-        let v58 = s.greater(v55, s.splat(0x477fe000));
-        (v57, v58)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.shift_left(v2, s.splat(16));
-        let v4 = s.max_pairs(v2, v3);
-        let v5 = s.shift_signed(v4, s.splat(16));
-        let v6 = s.and(c, s.splat(0x7fffffff));
-        let v7 = s.equal(v6, s.splat(0));
-        let v8 = s.shift_right(v6, s.splat(23));
-        let v9 = s.add(v8, s.splat(-127));
-        let v10 = s.max(v9, s.splat(-14));
-        let v11 = s.select(v7, s.splat(-16000), v10);
-        let v12 = s.max(v5, v11);
-        let v13 = s.add(v12, s.splat(-23));
-        let v14 = s.max(v13, s.splat(-42));
-        let v15 = s.sub(s.splat(1023), v14);
-        let v16 = s.shift_left(v15, s.splat(20));
-        let v17 = s.f64_from_high(v16);
-        let v18 = s.mul_f64(v1, v17);
-        let v19 = s.f64_to_i32(v18);
-        let v20 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v21 = s.f32_to_f64(v20);
-        let v22 = s.mul_f64(v21, v17);
-        let v23 = s.f64_to_i32(v22);
-        let v24 = s.add(v19, v23);
-        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v26 = s.f32_to_f64(v25);
-        let v27 = s.mul_f64(v26, v17);
-        let v28 = s.f64_to_i32(v27);
-        let v29 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v30 = s.f32_to_f64(v29);
-        let v31 = s.mul_f64(v30, v17);
-        let v32 = s.f64_to_i32(v31);
-        let v33 = s.add(v28, v32);
-        let v34 = s.add(v24, v33);
-        let v35 = s.f32_to_f64(c);
-        let v36 = s.mul_f64(v35, v17);
-        let v37 = s.f64_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.i32_to_f64(v38);
-        let v40 = s.add(s.splat(1023), v14);
-        let v41 = s.shift_left(v40, s.splat(20));
-        let v42 = s.f64_from_high(v41);
-        let v43 = s.mul_f64(v39, v42);
-        let v44 = s.f64_to_high(v43);
-        let v45 = s.and(v44, s.splat(0x7fffffff));
-        let v46 = s.shift_right(v45, s.splat(20));
-        let v47 = s.add(v46, s.splat(-1023));
-        let v48 = s.add(v47, s.splat(-10));
-        let v49 = s.max(v48, s.splat(-24));
-        let v50 = s.sub(v49, v14);
-        let v51 = s.sub(s.splat(1023), v50);
-        let v52 = s.shift_left(v51, s.splat(20));
-        let v53 = s.f64_from_high(v52);
-        let v54 = s.mul_f64(v39, v53);
-        let v55 = s.round_f64(v54, Rounding::Near);
-        let v56 = s.add(s.splat(1023), v49);
-        let v57 = s.shift_left(v56, s.splat(20));
-        let v58 = s.f64_from_high(v57);
-        let v59 = s.mul_f64(v55, v58);
-        let v60 = s.f64_to_f32(v59);
-        let v61 = s.and(v60, s.splat(0x7fffffff));
-        let v62 = s.equal(v61, s.splat(0));
-        let v63 = s.and_not(v62, v60);
-        let v64 = s.greater(v61, s.splat(0x477fe000));
-        (v63, v64)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore71f4428b;
-impl Program for TensorCore71f4428b {
-    const BLOCK: usize = 8;
-    const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.and(c, s.splat(0x7fffffff));
-        let v8 = s.shift_right(v7, s.splat(23));
-        let v9 = s.add(v8, s.splat(-127));
-        let v10 = s.max(v6, v9);
-        let v11 = s.add(v10, s.splat(-25));
-        let v12 = s.max(v11, s.splat(-126));
-        let v13 = s.sub(s.splat(127), v12);
-        let v14 = s.shift_left(v13, s.splat(23));
-        let v15 = s.mul_f32(v0, v14);
-        let v16 = s.f32_to_i32(v15);
-        let v17 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v18 = s.mul_f32(v17, v14);
-        let v19 = s.f32_to_i32(v18);
-        let v20 = s.add(v16, v19);
-        let v21 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v22 = s.mul_f32(v21, v14);
-        let v23 = s.f32_to_i32(v22);
-        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v25 = s.mul_f32(v24, v14);
-        let v26 = s.f32_to_i32(v25);
-        let v27 = s.add(v23, v26);
-        let v28 = s.add(v20, v27);
-        let v29 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v30 = s.mul_f32(v29, v14);
-        let v31 = s.f32_to_i32(v30);
-        let v32 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v33 = s.mul_f32(v32, v14);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.add(v31, v34);
-        let v36 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v37 = s.mul_f32(v36, v14);
-        let v38 = s.f32_to_i32(v37);
-        let v39 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v40 = s.mul_f32(v39, v14);
-        let v41 = s.f32_to_i32(v40);
-        let v42 = s.add(v38, v41);
-        let v43 = s.add(v35, v42);
-        let v44 = s.add(v28, v43);
-        let v45 = s.mul_f32(c, v14);
-        let v46 = s.f32_to_i32(v45);
-        let v47 = s.add(v44, v46);
-        let v48 = s.abs(v47);
-        let v49 = s.shift_right(v48, s.splat(24));
-        let v50 = s.and_not(v49, v48);
-        let v51 = s.i32_to_f32(v50);
-        let v52 = s.and(v47, s.splat(i32::MIN));
-        let v53 = s.or(v51, v52);
-        let v54 = s.add(s.splat(127), v12);
-        let v55 = s.shift_left(v54, s.splat(23));
-        let v56 = s.mul_f32(v53, v55);
-        let v57 = s.equal(v7, s.splat(0));
-        let v58 = s.add(v7, s.splat(0x68800000));
-        let v59 = s.greater(v58, s.splat(-0x2b000001));
-        let v60 = s.and_not(v57, v59);
-        (v56, v60)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.f32_to_f64(x.a(s, 0));
-        let v1 = s.f32_to_f64(x.b(s, 0));
-        let v2 = s.mul_f64(v0, v1);
-        let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v4 = s.max_pairs(v3, x.exponents(s, 2));
-        let v5 = s.max_pairs(v4, x.exponents(s, 3));
-        let v6 = s.shift_left(v5, s.splat(16));
-        let v7 = s.max_pairs(v5, v6);
-        let v8 = s.shift_signed(v7, s.splat(16));
-        let v9 = s.and(c, s.splat(0x7fffffff));
-        let v10 = s.equal(v9, s.splat(0));
-        let v11 = s.shift_right(v9, s.splat(23));
-        let v12 = s.add(v11, s.splat(-127));
-        let v13 = s.max(v12, s.splat(-126));
-        let v14 = s.select(v10, s.splat(-16000), v13);
-        let v15 = s.max(v8, v14);
-        let v16 = s.add(v15, s.splat(-25));
-        let v17 = s.max(v16, s.splat(-158));
-        let v18 = s.sub(s.splat(1023), v17);
-        let v19 = s.shift_left(v18, s.splat(20));
-        let v20 = s.f64_from_high(v19);
-        let v21 = s.mul_f64(v2, v20);
-        let v22 = s.f64_to_i32(v21);
-        let v23 = s.f32_to_f64(x.a(s, 1));
-        let v24 = s.f32_to_f64(x.b(s, 1));
-        let v25 = s.mul_f64(v23, v24);
-        let v26 = s.mul_f64(v25, v20);
-        let v27 = s.f64_to_i32(v26);
-        let v28 = s.add(v22, v27);
-        let v29 = s.f32_to_f64(x.a(s, 2));
-        let v30 = s.f32_to_f64(x.b(s, 2));
-        let v31 = s.mul_f64(v29, v30);
-        let v32 = s.mul_f64(v31, v20);
-        let v33 = s.f64_to_i32(v32);
-        let v34 = s.f32_to_f64(x.a(s, 3));
-        let v35 = s.f32_to_f64(x.b(s, 3));
-        let v36 = s.mul_f64(v34, v35);
-        let v37 = s.mul_f64(v36, v20);
-        let v38 = s.f64_to_i32(v37);
-        let v39 = s.add(v33, v38);
-        let v40 = s.add(v28, v39);
-        let v41 = s.f32_to_f64(x.a(s, 4));
-        let v42 = s.f32_to_f64(x.b(s, 4));
-        let v43 = s.mul_f64(v41, v42);
-        let v44 = s.mul_f64(v43, v20);
-        let v45 = s.f64_to_i32(v44);
-        let v46 = s.f32_to_f64(x.a(s, 5));
-        let v47 = s.f32_to_f64(x.b(s, 5));
-        let v48 = s.mul_f64(v46, v47);
-        let v49 = s.mul_f64(v48, v20);
-        let v50 = s.f64_to_i32(v49);
-        let v51 = s.add(v45, v50);
-        let v52 = s.f32_to_f64(x.a(s, 6));
-        let v53 = s.f32_to_f64(x.b(s, 6));
-        let v54 = s.mul_f64(v52, v53);
-        let v55 = s.mul_f64(v54, v20);
-        let v56 = s.f64_to_i32(v55);
-        let v57 = s.f32_to_f64(x.a(s, 7));
-        let v58 = s.f32_to_f64(x.b(s, 7));
-        let v59 = s.mul_f64(v57, v58);
-        let v60 = s.mul_f64(v59, v20);
-        let v61 = s.f64_to_i32(v60);
-        let v62 = s.add(v56, v61);
-        let v63 = s.add(v51, v62);
-        let v64 = s.add(v40, v63);
-        let v65 = s.f32_to_f64(c);
-        let v66 = s.mul_f64(v65, v20);
-        let v67 = s.f64_to_i32(v66);
-        let v68 = s.add(v64, v67);
-        let v69 = s.i32_to_f64(v68);
-        let v70 = s.add(s.splat(1023), v17);
-        let v71 = s.shift_left(v70, s.splat(20));
-        let v72 = s.f64_from_high(v71);
-        let v73 = s.mul_f64(v69, v72);
-        let v74 = s.f64_to_high(v73);
-        let v75 = s.and(v74, s.splat(0x7fffffff));
-        let v76 = s.shift_right(v75, s.splat(20));
-        let v77 = s.add(v76, s.splat(-1023));
-        let v78 = s.add(v77, s.splat(-23));
-        let v79 = s.max(v78, s.splat(-149));
-        let v80 = s.sub(v79, v17);
-        let v81 = s.sub(s.splat(1023), v80);
-        let v82 = s.shift_left(v81, s.splat(20));
-        let v83 = s.f64_from_high(v82);
-        let v84 = s.mul_f64(v69, v83);
-        let v85 = s.f64_to_i32(v84);
-        let v86 = s.i32_to_f64(v85);
-        let v87 = s.add(s.splat(1023), v79);
-        let v88 = s.shift_left(v87, s.splat(20));
-        let v89 = s.f64_from_high(v88);
-        let v90 = s.mul_f64(v86, v89);
-        let v91 = s.f64_to_f32(v90);
-        let v92 = s.and(v91, s.splat(0x7fffffff));
-        let v93 = s.equal(v92, s.splat(0));
-        let v94 = s.and_not(v93, v91);
-        let v95 = s.greater(v92, s.splat(0x7f7fffff));
-        (v94, v95)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCore973ed81c;
-impl Program for TensorCore973ed81c {
-    const BLOCK: usize = 8;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.and(c, s.splat(0x7fffffff));
-        let v8 = s.shift_right(v7, s.splat(23));
-        let v9 = s.add(v8, s.splat(-127));
-        let v10 = s.max(v6, v9);
-        let v11 = s.add(v10, s.splat(-24));
-        let v12 = s.max(v11, s.splat(-126));
-        let v13 = s.sub(s.splat(127), v12);
-        let v14 = s.shift_left(v13, s.splat(23));
-        let v15 = s.mul_f32(v0, v14);
-        let v16 = s.f32_to_i32(v15);
-        let v17 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v18 = s.mul_f32(v17, v14);
-        let v19 = s.f32_to_i32(v18);
-        let v20 = s.add(v16, v19);
-        let v21 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v22 = s.mul_f32(v21, v14);
-        let v23 = s.f32_to_i32(v22);
-        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v25 = s.mul_f32(v24, v14);
-        let v26 = s.f32_to_i32(v25);
-        let v27 = s.add(v23, v26);
-        let v28 = s.add(v20, v27);
-        let v29 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v30 = s.mul_f32(v29, v14);
-        let v31 = s.f32_to_i32(v30);
-        let v32 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v33 = s.mul_f32(v32, v14);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.add(v31, v34);
-        let v36 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v37 = s.mul_f32(v36, v14);
-        let v38 = s.f32_to_i32(v37);
-        let v39 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v40 = s.mul_f32(v39, v14);
-        let v41 = s.f32_to_i32(v40);
-        let v42 = s.add(v38, v41);
-        let v43 = s.add(v35, v42);
-        let v44 = s.add(v28, v43);
-        let v45 = s.mul_f32(c, v14);
-        let v46 = s.f32_to_i32(v45);
-        let v47 = s.add(v44, v46);
-        let v48 = s.abs(v47);
-        let v49 = s.shift_right(v48, s.splat(24));
-        let v50 = s.and_not(v49, v48);
-        let v51 = s.i32_to_f32(v50);
-        let v52 = s.and(v47, s.splat(i32::MIN));
-        let v53 = s.or(v51, v52);
-        let v54 = s.add(s.splat(127), v12);
-        let v55 = s.shift_left(v54, s.splat(23));
-        let v56 = s.mul_f32(v53, v55);
-        let v57 = s.equal(v7, s.splat(0));
-        let v58 = s.add(v7, s.splat(0x68800000));
-        let v59 = s.greater(v58, s.splat(-0x2b000001));
-        let v60 = s.and_not(v57, v59);
-        (v56, v60)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.shift_left(v4, s.splat(16));
-        let v6 = s.max_pairs(v4, v5);
-        let v7 = s.shift_signed(v6, s.splat(16));
-        let v8 = s.and(c, s.splat(0x7fffffff));
-        let v9 = s.equal(v8, s.splat(0));
-        let v10 = s.shift_right(v8, s.splat(23));
-        let v11 = s.add(v10, s.splat(-127));
-        let v12 = s.max(v11, s.splat(-126));
-        let v13 = s.select(v9, s.splat(-16000), v12);
-        let v14 = s.max(v7, v13);
-        let v15 = s.add(v14, s.splat(-24));
-        let v16 = s.max(v15, s.splat(-156));
-        let v17 = s.sub(s.splat(1023), v16);
-        let v18 = s.shift_left(v17, s.splat(20));
-        let v19 = s.f64_from_high(v18);
-        let v20 = s.mul_f64(v1, v19);
-        let v21 = s.f64_to_i32(v20);
-        let v22 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v23 = s.f32_to_f64(v22);
-        let v24 = s.mul_f64(v23, v19);
-        let v25 = s.f64_to_i32(v24);
-        let v26 = s.add(v21, v25);
-        let v27 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v28 = s.f32_to_f64(v27);
-        let v29 = s.mul_f64(v28, v19);
-        let v30 = s.f64_to_i32(v29);
-        let v31 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v32 = s.f32_to_f64(v31);
-        let v33 = s.mul_f64(v32, v19);
-        let v34 = s.f64_to_i32(v33);
-        let v35 = s.add(v30, v34);
-        let v36 = s.add(v26, v35);
-        let v37 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v38 = s.f32_to_f64(v37);
-        let v39 = s.mul_f64(v38, v19);
-        let v40 = s.f64_to_i32(v39);
-        let v41 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v42 = s.f32_to_f64(v41);
-        let v43 = s.mul_f64(v42, v19);
-        let v44 = s.f64_to_i32(v43);
-        let v45 = s.add(v40, v44);
-        let v46 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v47 = s.f32_to_f64(v46);
-        let v48 = s.mul_f64(v47, v19);
-        let v49 = s.f64_to_i32(v48);
-        let v50 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.mul_f64(v51, v19);
-        let v53 = s.f64_to_i32(v52);
-        let v54 = s.add(v49, v53);
-        let v55 = s.add(v45, v54);
-        let v56 = s.add(v36, v55);
-        let v57 = s.f32_to_f64(c);
-        let v58 = s.mul_f64(v57, v19);
-        let v59 = s.f64_to_i32(v58);
-        let v60 = s.add(v56, v59);
-        let v61 = s.i32_to_f64(v60);
-        let v62 = s.add(s.splat(1023), v16);
-        let v63 = s.shift_left(v62, s.splat(20));
-        let v64 = s.f64_from_high(v63);
-        let v65 = s.mul_f64(v61, v64);
-        let v66 = s.and_f64(v65, s.splat_f64(0xffffffffe0000000));
-        let v67 = s.f64_to_f32(v66);
-        let v68 = s.and(v67, s.splat(0x7fffffff));
-        let v69 = s.greater(v68, s.splat(0x7f7fffff));
-        (v67, v69)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCorea7fb078d;
-impl Program for TensorCorea7fb078d {
-    const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.shift_left(v1, s.splat(16));
-        let v3 = s.max_pairs(v1, v2);
-        let v4 = s.shift_signed(v3, s.splat(16));
-        let v5 = s.and(c, s.splat(0x7fffffff));
-        let v6 = s.shift_right(v5, s.splat(23));
-        let v7 = s.add(v6, s.splat(-127));
-        let v8 = s.max(v4, v7);
-        let v9 = s.add(v8, s.splat(-23));
-        let v10 = s.max(v9, s.splat(-126));
-        let v11 = s.sub(s.splat(127), v10);
-        let v12 = s.shift_left(v11, s.splat(23));
-        let v13 = s.mul_f32(v0, v12);
-        let v14 = s.f32_to_i32(v13);
-        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v16 = s.mul_f32(v15, v12);
-        let v17 = s.f32_to_i32(v16);
-        let v18 = s.add(v14, v17);
-        let v19 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v20 = s.mul_f32(v19, v12);
-        let v21 = s.f32_to_i32(v20);
-        let v22 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v23 = s.mul_f32(v22, v12);
-        let v24 = s.f32_to_i32(v23);
-        let v25 = s.add(v21, v24);
-        let v26 = s.add(v18, v25);
-        let v27 = s.mul_f32(c, v12);
-        let v28 = s.f32_to_i32(v27);
-        let v29 = s.add(v26, v28);
-        let v30 = s.abs(v29);
-        let v31 = s.shift_right(v30, s.splat(24));
-        let v32 = s.and_not(v31, v30);
-        let v33 = s.i32_to_f32(v32);
-        let v34 = s.and(v29, s.splat(i32::MIN));
-        let v35 = s.or(v33, v34);
-        let v36 = s.add(s.splat(127), v10);
-        let v37 = s.shift_left(v36, s.splat(23));
-        let v38 = s.mul_f32(v35, v37);
-        let v39 = s.equal(v5, s.splat(0));
-        let v40 = s.add(v5, s.splat(0x68800000));
-        let v41 = s.greater(v40, s.splat(-0x2b000001));
-        let v42 = s.and_not(v39, v41);
-        (v38, v42)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.shift_left(v2, s.splat(16));
-        let v4 = s.max_pairs(v2, v3);
-        let v5 = s.shift_signed(v4, s.splat(16));
-        let v6 = s.and(c, s.splat(0x7fffffff));
-        let v7 = s.equal(v6, s.splat(0));
-        let v8 = s.shift_right(v6, s.splat(23));
-        let v9 = s.add(v8, s.splat(-127));
-        let v10 = s.max(v9, s.splat(-126));
-        let v11 = s.select(v7, s.splat(-16000), v10);
-        let v12 = s.max(v5, v11);
-        let v13 = s.add(v12, s.splat(-23));
-        let v14 = s.max(v13, s.splat(-154));
-        let v15 = s.sub(s.splat(1023), v14);
-        let v16 = s.shift_left(v15, s.splat(20));
-        let v17 = s.f64_from_high(v16);
-        let v18 = s.mul_f64(v1, v17);
-        let v19 = s.f64_to_i32(v18);
-        let v20 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v21 = s.f32_to_f64(v20);
-        let v22 = s.mul_f64(v21, v17);
-        let v23 = s.f64_to_i32(v22);
-        let v24 = s.add(v19, v23);
-        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v26 = s.f32_to_f64(v25);
-        let v27 = s.mul_f64(v26, v17);
-        let v28 = s.f64_to_i32(v27);
-        let v29 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v30 = s.f32_to_f64(v29);
-        let v31 = s.mul_f64(v30, v17);
-        let v32 = s.f64_to_i32(v31);
-        let v33 = s.add(v28, v32);
-        let v34 = s.add(v24, v33);
-        let v35 = s.f32_to_f64(c);
-        let v36 = s.mul_f64(v35, v17);
-        let v37 = s.f64_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.i32_to_f64(v38);
-        let v40 = s.add(s.splat(1023), v14);
-        let v41 = s.shift_left(v40, s.splat(20));
-        let v42 = s.f64_from_high(v41);
-        let v43 = s.mul_f64(v39, v42);
-        let v44 = s.and_f64(v43, s.splat_f64(0xffffffffe0000000));
-        let v45 = s.f64_to_f32(v44);
-        let v46 = s.and(v45, s.splat(0x7fffffff));
-        let v47 = s.greater(v46, s.splat(0x7f7fffff));
-        (v45, v47)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCoreb09a10b8;
-impl Program for TensorCoreb09a10b8 {
-    const BLOCK: usize = 16;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.max_pairs(v3, x.exponents(s, 4));
-        let v5 = s.max_pairs(v4, x.exponents(s, 5));
-        let v6 = s.max_pairs(v5, x.exponents(s, 6));
-        let v7 = s.max_pairs(v6, x.exponents(s, 7));
-        let v8 = s.shift_left(v7, s.splat(16));
-        let v9 = s.max_pairs(v7, v8);
-        let v10 = s.shift_signed(v9, s.splat(16));
-        let v11 = s.and(c, s.splat(0x7fffffff));
-        let v12 = s.shift_right(v11, s.splat(23));
-        let v13 = s.add(v12, s.splat(-127));
-        let v14 = s.max(v10, v13);
-        let v15 = s.add(v14, s.splat(-13));
-        let v16 = s.max(v15, s.splat(-126));
-        let v17 = s.sub(s.splat(127), v16);
-        let v18 = s.shift_left(v17, s.splat(23));
-        let v19 = s.mul_f32(v0, v18);
-        let v20 = s.f32_to_i32(v19);
-        let v21 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v22 = s.mul_f32(v21, v18);
-        let v23 = s.f32_to_i32(v22);
-        let v24 = s.add(v20, v23);
-        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v26 = s.mul_f32(v25, v18);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v29 = s.mul_f32(v28, v18);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.add(v24, v31);
-        let v33 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v34 = s.mul_f32(v33, v18);
-        let v35 = s.f32_to_i32(v34);
-        let v36 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v37 = s.mul_f32(v36, v18);
-        let v38 = s.f32_to_i32(v37);
-        let v39 = s.add(v35, v38);
-        let v40 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v41 = s.mul_f32(v40, v18);
-        let v42 = s.f32_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v44 = s.mul_f32(v43, v18);
-        let v45 = s.f32_to_i32(v44);
-        let v46 = s.add(v42, v45);
-        let v47 = s.add(v39, v46);
-        let v48 = s.add(v32, v47);
-        let v49 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v50 = s.mul_f32(v49, v18);
-        let v51 = s.f32_to_i32(v50);
-        let v52 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v53 = s.mul_f32(v52, v18);
-        let v54 = s.f32_to_i32(v53);
-        let v55 = s.add(v51, v54);
-        let v56 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v57 = s.mul_f32(v56, v18);
-        let v58 = s.f32_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v60 = s.mul_f32(v59, v18);
-        let v61 = s.f32_to_i32(v60);
-        let v62 = s.add(v58, v61);
-        let v63 = s.add(v55, v62);
-        let v64 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v65 = s.mul_f32(v64, v18);
-        let v66 = s.f32_to_i32(v65);
-        let v67 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v68 = s.mul_f32(v67, v18);
-        let v69 = s.f32_to_i32(v68);
-        let v70 = s.add(v66, v69);
-        let v71 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v72 = s.mul_f32(v71, v18);
-        let v73 = s.f32_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v75 = s.mul_f32(v74, v18);
-        let v76 = s.f32_to_i32(v75);
-        let v77 = s.add(v73, v76);
-        let v78 = s.add(v70, v77);
-        let v79 = s.add(v63, v78);
-        let v80 = s.add(v48, v79);
-        let v81 = s.mul_f32(c, v18);
-        let v82 = s.f32_to_i32(v81);
-        let v83 = s.add(v80, v82);
-        let v84 = s.abs(v83);
-        let v85 = s.shift_right(v84, s.splat(24));
-        let v86 = s.and_not(v85, v84);
-        let v87 = s.i32_to_f32(v86);
-        let v88 = s.and(v87, s.splat(-1024));
-        let v89 = s.and(v83, s.splat(i32::MIN));
-        let v90 = s.or(v88, v89);
-        let v91 = s.add(s.splat(127), v16);
-        let v92 = s.shift_left(v91, s.splat(23));
-        let v93 = s.mul_f32(v90, v92);
-        let v94 = s.equal(v11, s.splat(0));
-        let v95 = s.add(v11, s.splat(0x68800000));
-        let v96 = s.greater(v95, s.splat(-0x2b000001));
-        let v97 = s.and_not(v94, v96);
-        (v93, v97)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.max_pairs(v4, x.exponents(s, 4));
-        let v6 = s.max_pairs(v5, x.exponents(s, 5));
-        let v7 = s.max_pairs(v6, x.exponents(s, 6));
-        let v8 = s.max_pairs(v7, x.exponents(s, 7));
-        let v9 = s.shift_left(v8, s.splat(16));
-        let v10 = s.max_pairs(v8, v9);
-        let v11 = s.shift_signed(v10, s.splat(16));
-        let v12 = s.and(c, s.splat(0x7fffffff));
-        let v13 = s.equal(v12, s.splat(0));
-        let v14 = s.shift_right(v12, s.splat(23));
-        let v15 = s.add(v14, s.splat(-127));
-        let v16 = s.max(v15, s.splat(-126));
-        let v17 = s.select(v13, s.splat(-16000), v16);
-        let v18 = s.max(v11, v17);
-        let v19 = s.add(v18, s.splat(-13));
-        let v20 = s.max(v19, s.splat(-145));
-        let v21 = s.sub(s.splat(1023), v20);
-        let v22 = s.shift_left(v21, s.splat(20));
-        let v23 = s.f64_from_high(v22);
-        let v24 = s.mul_f64(v1, v23);
-        let v25 = s.f64_to_i32(v24);
-        let v26 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v27 = s.f32_to_f64(v26);
-        let v28 = s.mul_f64(v27, v23);
-        let v29 = s.f64_to_i32(v28);
-        let v30 = s.add(v25, v29);
-        let v31 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v32 = s.f32_to_f64(v31);
-        let v33 = s.mul_f64(v32, v23);
-        let v34 = s.f64_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v36 = s.f32_to_f64(v35);
-        let v37 = s.mul_f64(v36, v23);
-        let v38 = s.f64_to_i32(v37);
-        let v39 = s.add(v34, v38);
-        let v40 = s.add(v30, v39);
-        let v41 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v42 = s.f32_to_f64(v41);
-        let v43 = s.mul_f64(v42, v23);
-        let v44 = s.f64_to_i32(v43);
-        let v45 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v46 = s.f32_to_f64(v45);
-        let v47 = s.mul_f64(v46, v23);
-        let v48 = s.f64_to_i32(v47);
-        let v49 = s.add(v44, v48);
-        let v50 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.mul_f64(v51, v23);
-        let v53 = s.f64_to_i32(v52);
-        let v54 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v55 = s.f32_to_f64(v54);
-        let v56 = s.mul_f64(v55, v23);
-        let v57 = s.f64_to_i32(v56);
-        let v58 = s.add(v53, v57);
-        let v59 = s.add(v49, v58);
-        let v60 = s.add(v40, v59);
-        let v61 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v62 = s.f32_to_f64(v61);
-        let v63 = s.mul_f64(v62, v23);
-        let v64 = s.f64_to_i32(v63);
-        let v65 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v66 = s.f32_to_f64(v65);
-        let v67 = s.mul_f64(v66, v23);
-        let v68 = s.f64_to_i32(v67);
-        let v69 = s.add(v64, v68);
-        let v70 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v71 = s.f32_to_f64(v70);
-        let v72 = s.mul_f64(v71, v23);
-        let v73 = s.f64_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v75 = s.f32_to_f64(v74);
-        let v76 = s.mul_f64(v75, v23);
-        let v77 = s.f64_to_i32(v76);
-        let v78 = s.add(v73, v77);
-        let v79 = s.add(v69, v78);
-        let v80 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v81 = s.f32_to_f64(v80);
-        let v82 = s.mul_f64(v81, v23);
-        let v83 = s.f64_to_i32(v82);
-        let v84 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v85 = s.f32_to_f64(v84);
-        let v86 = s.mul_f64(v85, v23);
-        let v87 = s.f64_to_i32(v86);
-        let v88 = s.add(v83, v87);
-        let v89 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v90 = s.f32_to_f64(v89);
-        let v91 = s.mul_f64(v90, v23);
-        let v92 = s.f64_to_i32(v91);
-        let v93 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v94 = s.f32_to_f64(v93);
-        let v95 = s.mul_f64(v94, v23);
-        let v96 = s.f64_to_i32(v95);
-        let v97 = s.add(v92, v96);
-        let v98 = s.add(v88, v97);
-        let v99 = s.add(v79, v98);
-        let v100 = s.add(v60, v99);
-        let v101 = s.f32_to_f64(c);
-        let v102 = s.mul_f64(v101, v23);
-        let v103 = s.f64_to_i32(v102);
-        let v104 = s.add(v100, v103);
-        let v105 = s.i32_to_f64(v104);
-        let v106 = s.add(s.splat(1023), v20);
-        let v107 = s.shift_left(v106, s.splat(20));
-        let v108 = s.f64_from_high(v107);
-        let v109 = s.mul_f64(v105, v108);
-        let v110 = s.f64_to_high(v109);
-        let v111 = s.and(v110, s.splat(0x7fffffff));
-        let v112 = s.shift_right(v111, s.splat(20));
-        let v113 = s.add(v112, s.splat(-1023));
-        let v114 = s.add(v113, s.splat(-13));
-        let v115 = s.max(v114, s.splat(-139));
-        let v116 = s.sub(v115, v20);
-        let v117 = s.sub(s.splat(1023), v116);
-        let v118 = s.shift_left(v117, s.splat(20));
-        let v119 = s.f64_from_high(v118);
-        let v120 = s.mul_f64(v105, v119);
-        let v121 = s.f64_to_i32(v120);
-        let v122 = s.i32_to_f64(v121);
-        let v123 = s.add(s.splat(1023), v115);
-        let v124 = s.shift_left(v123, s.splat(20));
-        let v125 = s.f64_from_high(v124);
-        let v126 = s.mul_f64(v122, v125);
-        let v127 = s.f64_to_f32(v126);
-        let v128 = s.and(v127, s.splat(0x7fffffff));
-        let v129 = s.greater(v128, s.splat(0x7f7fffff));
-        (v127, v129)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCorebc74e57f;
-impl Program for TensorCorebc74e57f {
-    const BLOCK: usize = 16;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-    ];
-
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.max_pairs(v3, x.exponents(s, 4));
-        let v5 = s.max_pairs(v4, x.exponents(s, 5));
-        let v6 = s.max_pairs(v5, x.exponents(s, 6));
-        let v7 = s.max_pairs(v6, x.exponents(s, 7));
-        let v8 = s.shift_left(v7, s.splat(16));
-        let v9 = s.max_pairs(v7, v8);
-        let v10 = s.shift_signed(v9, s.splat(16));
-        let v11 = s.and(c, s.splat(0x7fffffff));
-        let v12 = s.equal(v11, s.splat(0));
-        let v13 = s.shift_right(v11, s.splat(23));
-        let v14 = s.add(v13, s.splat(-127));
-        let v15 = s.max(v14, s.splat(-14));
-        let v16 = s.select(v12, s.splat(-16000), v15);
-        let v17 = s.max(v10, v16);
-        let v18 = s.add(v17, s.splat(-25));
-        let v19 = s.max(v18, s.splat(-46));
-        let v20 = s.sub(s.splat(127), v19);
-        let v21 = s.shift_left(v20, s.splat(23));
-        let v22 = s.mul_f32(v0, v21);
-        let v23 = s.f32_to_i32(v22);
-        let v24 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v25 = s.mul_f32(v24, v21);
-        let v26 = s.f32_to_i32(v25);
-        let v27 = s.add(v23, v26);
-        let v28 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v29 = s.mul_f32(v28, v21);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v32 = s.mul_f32(v31, v21);
-        let v33 = s.f32_to_i32(v32);
-        let v34 = s.add(v30, v33);
-        let v35 = s.add(v27, v34);
-        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v37 = s.mul_f32(v36, v21);
-        let v38 = s.f32_to_i32(v37);
-        let v39 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v40 = s.mul_f32(v39, v21);
-        let v41 = s.f32_to_i32(v40);
-        let v42 = s.add(v38, v41);
-        let v43 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v44 = s.mul_f32(v43, v21);
-        let v45 = s.f32_to_i32(v44);
-        let v46 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v47 = s.mul_f32(v46, v21);
-        let v48 = s.f32_to_i32(v47);
-        let v49 = s.add(v45, v48);
-        let v50 = s.add(v42, v49);
-        let v51 = s.add(v35, v50);
-        let v52 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v53 = s.mul_f32(v52, v21);
-        let v54 = s.f32_to_i32(v53);
-        let v55 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v56 = s.mul_f32(v55, v21);
-        let v57 = s.f32_to_i32(v56);
-        let v58 = s.add(v54, v57);
-        let v59 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v60 = s.mul_f32(v59, v21);
-        let v61 = s.f32_to_i32(v60);
-        let v62 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v63 = s.mul_f32(v62, v21);
-        let v64 = s.f32_to_i32(v63);
-        let v65 = s.add(v61, v64);
-        let v66 = s.add(v58, v65);
-        let v67 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v68 = s.mul_f32(v67, v21);
-        let v69 = s.f32_to_i32(v68);
-        let v70 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v71 = s.mul_f32(v70, v21);
-        let v72 = s.f32_to_i32(v71);
-        let v73 = s.add(v69, v72);
-        let v74 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v75 = s.mul_f32(v74, v21);
-        let v76 = s.f32_to_i32(v75);
-        let v77 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v78 = s.mul_f32(v77, v21);
-        let v79 = s.f32_to_i32(v78);
-        let v80 = s.add(v76, v79);
-        let v81 = s.add(v73, v80);
-        let v82 = s.add(v66, v81);
-        let v83 = s.add(v51, v82);
-        let v84 = s.mul_f32(c, v21);
-        let v85 = s.f32_to_i32(v84);
-        let v86 = s.add(v83, v85);
-        let v87 = s.i32_to_f64(v86);
-        let v88 = s.add(s.splat(1023), v19);
-        let v89 = s.shift_left(v88, s.splat(20));
-        let v90 = s.f64_from_high(v89);
-        let v91 = s.mul_f64(v87, v90);
-        let v92 = s.f64_to_high(v91);
-        let v93 = s.and(v92, s.splat(0x7fffffff));
-        let v94 = s.shift_right(v93, s.splat(20));
-        let v95 = s.add(v94, s.splat(-1023));
-        let v96 = s.add(v95, s.splat(-10));
-        let v97 = s.max(v96, s.splat(-24));
-        let v98 = s.sub(v97, v19);
-        let v99 = s.sub(s.splat(1023), v98);
-        let v100 = s.shift_left(v99, s.splat(20));
-        let v101 = s.f64_from_high(v100);
-        let v102 = s.mul_f64(v87, v101);
-        let v103 = s.round_f64(v102, Rounding::Near);
-        let v104 = s.add(s.splat(1023), v97);
-        let v105 = s.shift_left(v104, s.splat(20));
-        let v106 = s.f64_from_high(v105);
-        let v107 = s.mul_f64(v103, v106);
-        let v108 = s.f64_to_f32(v107);
-        let v109 = s.and(v108, s.splat(0x7fffffff));
-        let v110 = s.equal(v109, s.splat(0));
-        let v111 = s.and_not(v110, v108);
-        let v112 = s.xor(v83, v86);
-        let v113 = s.xor(v85, v86);
-        let v114 = s.and(v112, v113);
-        let v115 = s.shift_signed(v114, s.splat(31));
-        let v116 = s.greater(v109, s.splat(0x477fe000));
-        let v117 = s.or(v115, v116);
-        (v111, v117)
-    }
-
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.max_pairs(v4, x.exponents(s, 4));
-        let v6 = s.max_pairs(v5, x.exponents(s, 5));
-        let v7 = s.max_pairs(v6, x.exponents(s, 6));
-        let v8 = s.max_pairs(v7, x.exponents(s, 7));
-        let v9 = s.shift_left(v8, s.splat(16));
-        let v10 = s.max_pairs(v8, v9);
-        let v11 = s.shift_signed(v10, s.splat(16));
-        let v12 = s.and(c, s.splat(0x7fffffff));
-        let v13 = s.equal(v12, s.splat(0));
-        let v14 = s.shift_right(v12, s.splat(23));
-        let v15 = s.add(v14, s.splat(-127));
-        let v16 = s.max(v15, s.splat(-14));
-        let v17 = s.select(v13, s.splat(-16000), v16);
-        let v18 = s.max(v11, v17);
-        let v19 = s.add(v18, s.splat(-25));
-        let v20 = s.max(v19, s.splat(-46));
-        let v21 = s.sub(s.splat(1023), v20);
-        let v22 = s.shift_left(v21, s.splat(20));
-        let v23 = s.f64_from_high(v22);
-        let v24 = s.mul_f64(v1, v23);
-        let v25 = s.f64_to_i32(v24);
-        let v26 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v27 = s.f32_to_f64(v26);
-        let v28 = s.mul_f64(v27, v23);
-        let v29 = s.f64_to_i32(v28);
-        let v30 = s.add(v25, v29);
-        let v31 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v32 = s.f32_to_f64(v31);
-        let v33 = s.mul_f64(v32, v23);
-        let v34 = s.f64_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v36 = s.f32_to_f64(v35);
-        let v37 = s.mul_f64(v36, v23);
-        let v38 = s.f64_to_i32(v37);
-        let v39 = s.add(v34, v38);
-        let v40 = s.add(v30, v39);
-        let v41 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v42 = s.f32_to_f64(v41);
-        let v43 = s.mul_f64(v42, v23);
-        let v44 = s.f64_to_i32(v43);
-        let v45 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v46 = s.f32_to_f64(v45);
-        let v47 = s.mul_f64(v46, v23);
-        let v48 = s.f64_to_i32(v47);
-        let v49 = s.add(v44, v48);
-        let v50 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.mul_f64(v51, v23);
-        let v53 = s.f64_to_i32(v52);
-        let v54 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v55 = s.f32_to_f64(v54);
-        let v56 = s.mul_f64(v55, v23);
-        let v57 = s.f64_to_i32(v56);
-        let v58 = s.add(v53, v57);
-        let v59 = s.add(v49, v58);
-        let v60 = s.add(v40, v59);
-        let v61 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v62 = s.f32_to_f64(v61);
-        let v63 = s.mul_f64(v62, v23);
-        let v64 = s.f64_to_i32(v63);
-        let v65 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v66 = s.f32_to_f64(v65);
-        let v67 = s.mul_f64(v66, v23);
-        let v68 = s.f64_to_i32(v67);
-        let v69 = s.add(v64, v68);
-        let v70 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v71 = s.f32_to_f64(v70);
-        let v72 = s.mul_f64(v71, v23);
-        let v73 = s.f64_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v75 = s.f32_to_f64(v74);
-        let v76 = s.mul_f64(v75, v23);
-        let v77 = s.f64_to_i32(v76);
-        let v78 = s.add(v73, v77);
-        let v79 = s.add(v69, v78);
-        let v80 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v81 = s.f32_to_f64(v80);
-        let v82 = s.mul_f64(v81, v23);
-        let v83 = s.f64_to_i32(v82);
-        let v84 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v85 = s.f32_to_f64(v84);
-        let v86 = s.mul_f64(v85, v23);
-        let v87 = s.f64_to_i32(v86);
-        let v88 = s.add(v83, v87);
-        let v89 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v90 = s.f32_to_f64(v89);
-        let v91 = s.mul_f64(v90, v23);
-        let v92 = s.f64_to_i32(v91);
-        let v93 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v94 = s.f32_to_f64(v93);
-        let v95 = s.mul_f64(v94, v23);
-        let v96 = s.f64_to_i32(v95);
-        let v97 = s.add(v92, v96);
-        let v98 = s.add(v88, v97);
-        let v99 = s.add(v79, v98);
-        let v100 = s.add(v60, v99);
-        let v101 = s.i32_to_f64(v100);
-        let v102 = s.add(s.splat(1023), v20);
-        let v103 = s.shift_left(v102, s.splat(20));
-        let v104 = s.f64_from_high(v103);
-        let v105 = s.mul_f64(v101, v104);
-        let v106 = s.f32_to_f64(c);
-        let v107 = s.mul_f64(v106, v23);
-        let v108 = s.f64_to_i32(v107);
-        let v109 = s.i32_to_f64(v108);
-        let v110 = s.mul_f64(v109, v104);
-        let v111 = s.add_f64(v105, v110);
-        let v112 = s.f64_to_high(v111);
-        let v113 = s.and(v112, s.splat(0x7fffffff));
-        let v114 = s.shift_right(v113, s.splat(20));
-        let v115 = s.add(v114, s.splat(-1023));
-        let v116 = s.add(v115, s.splat(-10));
-        let v117 = s.max(v116, s.splat(-24));
-        let v118 = s.sub(s.splat(1023), v117);
-        let v119 = s.shift_left(v118, s.splat(20));
-        let v120 = s.f64_from_high(v119);
-        let v121 = s.mul_f64(v111, v120);
-        let v122 = s.round_f64(v121, Rounding::Near);
-        let v123 = s.add(s.splat(1023), v117);
-        let v124 = s.shift_left(v123, s.splat(20));
-        let v125 = s.f64_from_high(v124);
-        let v126 = s.mul_f64(v122, v125);
-        let v127 = s.f64_to_f32(v126);
-        let v128 = s.and(v127, s.splat(0x7fffffff));
-        let v129 = s.equal(v128, s.splat(0));
-        let v130 = s.and_not(v129, v127);
-        let v131 = s.greater(v128, s.splat(0x477fe000));
-        (v130, v131)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCorec1e5eb2e;
-impl Program for TensorCorec1e5eb2e {
-    const BLOCK: usize = 32;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-        [16, 17],
-        [18, 19],
-        [20, 21],
-        [22, 23],
-        [24, 25],
-        [26, 27],
-        [28, 29],
-        [30, 31],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15], [16, 17], [18, 19], [20, 21], [22, 23], [24, 25], [26, 27], [28, 29], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -11163,203 +8528,12 @@ impl Program for TensorCorec1e5eb2e {
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCorec80c104a;
-impl Program for TensorCorec80c104a {
-    const BLOCK: usize = 8;
-    const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
-    #[inline(always)]
-    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v2 = s.max_pairs(v1, x.exponents(s, 2));
-        let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.and(c, s.splat(0x7fffffff));
-        let v8 = s.equal(v7, s.splat(0));
-        let v9 = s.shift_right(v7, s.splat(23));
-        let v10 = s.add(v9, s.splat(-127));
-        let v11 = s.max(v10, s.splat(-14));
-        let v12 = s.select(v8, s.splat(-16000), v11);
-        let v13 = s.max(v6, v12);
-        let v14 = s.add(v13, s.splat(-24));
-        let v15 = s.max(v14, s.splat(-44));
-        let v16 = s.sub(s.splat(127), v15);
-        let v17 = s.shift_left(v16, s.splat(23));
-        let v18 = s.mul_f32(v0, v17);
-        let v19 = s.f32_to_i32(v18);
-        let v20 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v21 = s.mul_f32(v20, v17);
-        let v22 = s.f32_to_i32(v21);
-        let v23 = s.add(v19, v22);
-        let v24 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v25 = s.mul_f32(v24, v17);
-        let v26 = s.f32_to_i32(v25);
-        let v27 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v28 = s.mul_f32(v27, v17);
-        let v29 = s.f32_to_i32(v28);
-        let v30 = s.add(v26, v29);
-        let v31 = s.add(v23, v30);
-        let v32 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v33 = s.mul_f32(v32, v17);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v36 = s.mul_f32(v35, v17);
-        let v37 = s.f32_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v40 = s.mul_f32(v39, v17);
-        let v41 = s.f32_to_i32(v40);
-        let v42 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v43 = s.mul_f32(v42, v17);
-        let v44 = s.f32_to_i32(v43);
-        let v45 = s.add(v41, v44);
-        let v46 = s.add(v38, v45);
-        let v47 = s.add(v31, v46);
-        let v48 = s.mul_f32(c, v17);
-        let v49 = s.f32_to_i32(v48);
-        let v50 = s.add(v47, v49);
-        let v51 = s.i32_to_f64(v50);
-        let v52 = s.add(s.splat(1023), v15);
-        let v53 = s.shift_left(v52, s.splat(20));
-        let v54 = s.f64_from_high(v53);
-        let v55 = s.mul_f64(v51, v54);
-        let v56 = s.f64_to_high(v55);
-        let v57 = s.and(v56, s.splat(0x7fffffff));
-        let v58 = s.shift_right(v57, s.splat(20));
-        let v59 = s.add(v58, s.splat(-1023));
-        let v60 = s.add(v59, s.splat(-10));
-        let v61 = s.max(v60, s.splat(-24));
-        let v62 = s.sub(v61, v15);
-        let v63 = s.sub(s.splat(1023), v62);
-        let v64 = s.shift_left(v63, s.splat(20));
-        let v65 = s.f64_from_high(v64);
-        let v66 = s.mul_f64(v51, v65);
-        let v67 = s.round_f64(v66, Rounding::Near);
-        let v68 = s.add(s.splat(1023), v61);
-        let v69 = s.shift_left(v68, s.splat(20));
-        let v70 = s.f64_from_high(v69);
-        let v71 = s.mul_f64(v67, v70);
-        let v72 = s.f64_to_f32(v71);
-        let v73 = s.and(v72, s.splat(0x7fffffff));
-        let v74 = s.equal(v73, s.splat(0));
-        let v75 = s.and_not(v74, v72);
-        let v76 = s.greater(v73, s.splat(0x477fe000));
-        (v75, v76)
-    }
+pub struct TensorCore0a846e99;
 
-    #[inline(always)]
-    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.max_pairs(v2, x.exponents(s, 2));
-        let v4 = s.max_pairs(v3, x.exponents(s, 3));
-        let v5 = s.shift_left(v4, s.splat(16));
-        let v6 = s.max_pairs(v4, v5);
-        let v7 = s.shift_signed(v6, s.splat(16));
-        let v8 = s.and(c, s.splat(0x7fffffff));
-        let v9 = s.equal(v8, s.splat(0));
-        let v10 = s.shift_right(v8, s.splat(23));
-        let v11 = s.add(v10, s.splat(-127));
-        let v12 = s.max(v11, s.splat(-14));
-        let v13 = s.select(v9, s.splat(-16000), v12);
-        let v14 = s.max(v7, v13);
-        let v15 = s.add(v14, s.splat(-24));
-        let v16 = s.max(v15, s.splat(-44));
-        let v17 = s.sub(s.splat(1023), v16);
-        let v18 = s.shift_left(v17, s.splat(20));
-        let v19 = s.f64_from_high(v18);
-        let v20 = s.mul_f64(v1, v19);
-        let v21 = s.f64_to_i32(v20);
-        let v22 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v23 = s.f32_to_f64(v22);
-        let v24 = s.mul_f64(v23, v19);
-        let v25 = s.f64_to_i32(v24);
-        let v26 = s.add(v21, v25);
-        let v27 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v28 = s.f32_to_f64(v27);
-        let v29 = s.mul_f64(v28, v19);
-        let v30 = s.f64_to_i32(v29);
-        let v31 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v32 = s.f32_to_f64(v31);
-        let v33 = s.mul_f64(v32, v19);
-        let v34 = s.f64_to_i32(v33);
-        let v35 = s.add(v30, v34);
-        let v36 = s.add(v26, v35);
-        let v37 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v38 = s.f32_to_f64(v37);
-        let v39 = s.mul_f64(v38, v19);
-        let v40 = s.f64_to_i32(v39);
-        let v41 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v42 = s.f32_to_f64(v41);
-        let v43 = s.mul_f64(v42, v19);
-        let v44 = s.f64_to_i32(v43);
-        let v45 = s.add(v40, v44);
-        let v46 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v47 = s.f32_to_f64(v46);
-        let v48 = s.mul_f64(v47, v19);
-        let v49 = s.f64_to_i32(v48);
-        let v50 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v51 = s.f32_to_f64(v50);
-        let v52 = s.mul_f64(v51, v19);
-        let v53 = s.f64_to_i32(v52);
-        let v54 = s.add(v49, v53);
-        let v55 = s.add(v45, v54);
-        let v56 = s.add(v36, v55);
-        let v57 = s.f32_to_f64(c);
-        let v58 = s.mul_f64(v57, v19);
-        let v59 = s.f64_to_i32(v58);
-        let v60 = s.add(v56, v59);
-        let v61 = s.i32_to_f64(v60);
-        let v62 = s.add(s.splat(1023), v16);
-        let v63 = s.shift_left(v62, s.splat(20));
-        let v64 = s.f64_from_high(v63);
-        let v65 = s.mul_f64(v61, v64);
-        let v66 = s.f64_to_high(v65);
-        let v67 = s.and(v66, s.splat(0x7fffffff));
-        let v68 = s.shift_right(v67, s.splat(20));
-        let v69 = s.add(v68, s.splat(-1023));
-        let v70 = s.add(v69, s.splat(-10));
-        let v71 = s.max(v70, s.splat(-24));
-        let v72 = s.sub(v71, v16);
-        let v73 = s.sub(s.splat(1023), v72);
-        let v74 = s.shift_left(v73, s.splat(20));
-        let v75 = s.f64_from_high(v74);
-        let v76 = s.mul_f64(v61, v75);
-        let v77 = s.round_f64(v76, Rounding::Near);
-        let v78 = s.add(s.splat(1023), v71);
-        let v79 = s.shift_left(v78, s.splat(20));
-        let v80 = s.f64_from_high(v79);
-        let v81 = s.mul_f64(v77, v80);
-        let v82 = s.f64_to_f32(v81);
-        let v83 = s.and(v82, s.splat(0x7fffffff));
-        let v84 = s.equal(v83, s.splat(0));
-        let v85 = s.and_not(v84, v82);
-        let v86 = s.greater(v83, s.splat(0x477fe000));
-        (v85, v86)
-    }
-}
-
-/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
-/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
-/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCoreca820645;
-impl Program for TensorCoreca820645 {
+impl Program for TensorCore0a846e99 {
     const BLOCK: usize = 16;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -11375,109 +8549,97 @@ impl Program for TensorCoreca820645 {
         let v9 = s.max_pairs(v7, v8);
         let v10 = s.shift_signed(v9, s.splat(16));
         let v11 = s.and(c, s.splat(0x7fffffff));
-        let v12 = s.equal(v11, s.splat(0));
-        let v13 = s.shift_right(v11, s.splat(23));
-        let v14 = s.add(v13, s.splat(-127));
-        let v15 = s.max(v14, s.splat(-14));
-        let v16 = s.select(v12, s.splat(-16000), v15);
-        let v17 = s.max(v10, v16);
-        let v18 = s.add(v17, s.splat(-13));
-        let v19 = s.max(v18, s.splat(-33));
-        let v20 = s.sub(s.splat(127), v19);
-        let v21 = s.shift_left(v20, s.splat(23));
-        let v22 = s.mul_f32(v0, v21);
+        let v12 = s.shift_right(v11, s.splat(23));
+        let v13 = s.add(v12, s.splat(-127));
+        let v14 = s.max(v10, v13);
+        let v15 = s.add(v14, s.splat(-25));
+        let v16 = s.max(v15, s.splat(-126));
+        let v17 = s.sub(s.splat(127), v16);
+        let v18 = s.shift_left(v17, s.splat(23));
+        let v19 = s.mul_f32(v0, v18);
+        let v20 = s.f32_to_i32(v19);
+        let v21 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v22 = s.mul_f32(v21, v18);
         let v23 = s.f32_to_i32(v22);
-        let v24 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v25 = s.mul_f32(v24, v21);
-        let v26 = s.f32_to_i32(v25);
-        let v27 = s.add(v23, v26);
-        let v28 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v29 = s.mul_f32(v28, v21);
+        let v24 = s.add(v20, v23);
+        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v26 = s.mul_f32(v25, v18);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v29 = s.mul_f32(v28, v18);
         let v30 = s.f32_to_i32(v29);
-        let v31 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v32 = s.mul_f32(v31, v21);
-        let v33 = s.f32_to_i32(v32);
-        let v34 = s.add(v30, v33);
-        let v35 = s.add(v27, v34);
-        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v37 = s.mul_f32(v36, v21);
+        let v31 = s.add(v27, v30);
+        let v32 = s.add(v24, v31);
+        let v33 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v34 = s.mul_f32(v33, v18);
+        let v35 = s.f32_to_i32(v34);
+        let v36 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v37 = s.mul_f32(v36, v18);
         let v38 = s.f32_to_i32(v37);
-        let v39 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v40 = s.mul_f32(v39, v21);
-        let v41 = s.f32_to_i32(v40);
-        let v42 = s.add(v38, v41);
-        let v43 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v44 = s.mul_f32(v43, v21);
+        let v39 = s.add(v35, v38);
+        let v40 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v41 = s.mul_f32(v40, v18);
+        let v42 = s.f32_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v44 = s.mul_f32(v43, v18);
         let v45 = s.f32_to_i32(v44);
-        let v46 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v47 = s.mul_f32(v46, v21);
-        let v48 = s.f32_to_i32(v47);
-        let v49 = s.add(v45, v48);
-        let v50 = s.add(v42, v49);
-        let v51 = s.add(v35, v50);
-        let v52 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v53 = s.mul_f32(v52, v21);
+        let v46 = s.add(v42, v45);
+        let v47 = s.add(v39, v46);
+        let v48 = s.add(v32, v47);
+        let v49 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v50 = s.mul_f32(v49, v18);
+        let v51 = s.f32_to_i32(v50);
+        let v52 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v53 = s.mul_f32(v52, v18);
         let v54 = s.f32_to_i32(v53);
-        let v55 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v56 = s.mul_f32(v55, v21);
-        let v57 = s.f32_to_i32(v56);
-        let v58 = s.add(v54, v57);
-        let v59 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v60 = s.mul_f32(v59, v21);
+        let v55 = s.add(v51, v54);
+        let v56 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v57 = s.mul_f32(v56, v18);
+        let v58 = s.f32_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v60 = s.mul_f32(v59, v18);
         let v61 = s.f32_to_i32(v60);
-        let v62 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v63 = s.mul_f32(v62, v21);
-        let v64 = s.f32_to_i32(v63);
-        let v65 = s.add(v61, v64);
-        let v66 = s.add(v58, v65);
-        let v67 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v68 = s.mul_f32(v67, v21);
+        let v62 = s.add(v58, v61);
+        let v63 = s.add(v55, v62);
+        let v64 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v65 = s.mul_f32(v64, v18);
+        let v66 = s.f32_to_i32(v65);
+        let v67 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v68 = s.mul_f32(v67, v18);
         let v69 = s.f32_to_i32(v68);
-        let v70 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v71 = s.mul_f32(v70, v21);
-        let v72 = s.f32_to_i32(v71);
-        let v73 = s.add(v69, v72);
-        let v74 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v75 = s.mul_f32(v74, v21);
+        let v70 = s.add(v66, v69);
+        let v71 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v72 = s.mul_f32(v71, v18);
+        let v73 = s.f32_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v75 = s.mul_f32(v74, v18);
         let v76 = s.f32_to_i32(v75);
-        let v77 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v78 = s.mul_f32(v77, v21);
-        let v79 = s.f32_to_i32(v78);
-        let v80 = s.add(v76, v79);
-        let v81 = s.add(v73, v80);
-        let v82 = s.add(v66, v81);
-        let v83 = s.add(v51, v82);
-        let v84 = s.mul_f32(c, v21);
-        let v85 = s.f32_to_i32(v84);
-        let v86 = s.add(v83, v85);
-        let v87 = s.i32_to_f64(v86);
-        let v88 = s.i32_to_f32(v86);
-        let v89 = s.add(s.splat(127), v19);
-        let v90 = s.shift_left(v89, s.splat(23));
-        let v91 = s.mul_f32(v88, v90);
-        let v92 = s.f32_to_f64(v91);
-        let v93 = s.f64_to_high(v92);
-        let v94 = s.and(v93, s.splat(0x7fffffff));
-        let v95 = s.shift_right(v94, s.splat(20));
-        let v96 = s.add(v95, s.splat(-1023));
-        let v97 = s.add(v96, s.splat(-10));
-        let v98 = s.max(v97, s.splat(-24));
-        let v99 = s.sub(v98, v19);
-        let v100 = s.sub(s.splat(1023), v99);
-        let v101 = s.shift_left(v100, s.splat(20));
-        let v102 = s.f64_from_high(v101);
-        let v103 = s.mul_f64(v87, v102);
-        let v104 = s.round_f64(v103, Rounding::Near);
-        let v105 = s.add(s.splat(1023), v98);
-        let v106 = s.shift_left(v105, s.splat(20));
-        let v107 = s.f64_from_high(v106);
-        let v108 = s.mul_f64(v104, v107);
-        let v109 = s.f64_to_f32(v108);
-        let v110 = s.and(v109, s.splat(0x7fffffff));
-        let v111 = s.equal(v110, s.splat(0));
-        let v112 = s.and_not(v111, v109);
-        let v113 = s.greater(v110, s.splat(0x477fe000));
-        (v112, v113)
+        let v77 = s.add(v73, v76);
+        let v78 = s.add(v70, v77);
+        let v79 = s.add(v63, v78);
+        let v80 = s.add(v48, v79);
+        let v81 = s.mul_f32(c, v18);
+        let v82 = s.f32_to_i32(v81);
+        let v83 = s.add(v80, v82);
+        let v84 = s.abs(v83);
+        let v85 = s.shift_right(v84, s.splat(24));
+        let v86 = s.and_not(v85, v84);
+        let v87 = s.i32_to_f32(v86);
+        let v88 = s.and(v83, s.splat(i32::MIN));
+        let v89 = s.or(v87, v88);
+        let v90 = s.add(s.splat(127), v16);
+        let v91 = s.shift_left(v90, s.splat(23));
+        let v92 = s.mul_f32(v89, v91);
+        let v93 = s.equal(v11, s.splat(0));
+        let v94 = s.add(v11, s.splat(0x68800000));
+        let v95 = s.greater(v94, s.splat(-0x2b000001));
+        let v96 = s.and_not(v93, v95);
+        let v97 = s.xor(v80, v83);
+        let v98 = s.xor(v82, v83);
+        let v99 = s.and(v97, v98);
+        let v100 = s.shift_signed(v99, s.splat(31));
+        let v101 = s.or(v96, v100);
+        (v92, v101)
     }
 
     #[inline(always)]
@@ -11498,11 +8660,11 @@ impl Program for TensorCoreca820645 {
         let v13 = s.equal(v12, s.splat(0));
         let v14 = s.shift_right(v12, s.splat(23));
         let v15 = s.add(v14, s.splat(-127));
-        let v16 = s.max(v15, s.splat(-14));
+        let v16 = s.max(v15, s.splat(-126));
         let v17 = s.select(v13, s.splat(-16000), v16);
         let v18 = s.max(v11, v17);
-        let v19 = s.add(v18, s.splat(-13));
-        let v20 = s.max(v19, s.splat(-33));
+        let v19 = s.add(v18, s.splat(-25));
+        let v20 = s.max(v19, s.splat(-158));
         let v21 = s.sub(s.splat(1023), v20);
         let v22 = s.shift_left(v21, s.splat(20));
         let v23 = s.f64_from_high(v22);
@@ -11583,48 +8745,35 @@ impl Program for TensorCoreca820645 {
         let v98 = s.add(v88, v97);
         let v99 = s.add(v79, v98);
         let v100 = s.add(v60, v99);
-        let v101 = s.f32_to_f64(c);
-        let v102 = s.mul_f64(v101, v23);
-        let v103 = s.f64_to_i32(v102);
-        let v104 = s.add(v100, v103);
-        let v105 = s.i32_to_f64(v104);
-        let v106 = s.add(s.splat(1023), v20);
-        let v107 = s.shift_left(v106, s.splat(20));
-        let v108 = s.f64_from_high(v107);
-        let v109 = s.mul_f64(v105, v108);
-        let v110 = s.f64_to_high(v109);
-        let v111 = s.and(v110, s.splat(0x7fffffff));
-        let v112 = s.shift_right(v111, s.splat(20));
-        let v113 = s.add(v112, s.splat(-1023));
-        let v114 = s.add(v113, s.splat(-10));
-        let v115 = s.max(v114, s.splat(-24));
-        let v116 = s.sub(v115, v20);
-        let v117 = s.sub(s.splat(1023), v116);
-        let v118 = s.shift_left(v117, s.splat(20));
-        let v119 = s.f64_from_high(v118);
-        let v120 = s.mul_f64(v105, v119);
-        let v121 = s.round_f64(v120, Rounding::Near);
-        let v122 = s.add(s.splat(1023), v115);
-        let v123 = s.shift_left(v122, s.splat(20));
-        let v124 = s.f64_from_high(v123);
-        let v125 = s.mul_f64(v121, v124);
-        let v126 = s.f64_to_f32(v125);
-        let v127 = s.and(v126, s.splat(0x7fffffff));
-        let v128 = s.equal(v127, s.splat(0));
-        let v129 = s.and_not(v128, v126);
-        let v130 = s.greater(v127, s.splat(0x477fe000));
-        (v129, v130)
+        let v101 = s.i32_to_f64(v100);
+        let v102 = s.add(s.splat(1023), v20);
+        let v103 = s.shift_left(v102, s.splat(20));
+        let v104 = s.f64_from_high(v103);
+        let v105 = s.mul_f64(v101, v104);
+        let v106 = s.f32_to_f64(c);
+        let v107 = s.mul_f64(v106, v23);
+        let v108 = s.f64_to_i32(v107);
+        let v109 = s.i32_to_f64(v108);
+        let v110 = s.mul_f64(v109, v104);
+        let v111 = s.add_f64(v105, v110);
+        let v112 = s.and_f64(v111, s.splat_f64(0xffffffffe0000000));
+        let v113 = s.f64_to_f32(v112);
+        let v114 = s.and(v113, s.splat(0x7fffffff));
+        let v115 = s.greater(v114, s.splat(0x7f7fffff));
+        (v113, v115)
     }
 }
 
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCorecbc49d52;
-impl Program for TensorCorecbc49d52 {
+pub struct TensorCore0ae192b8;
+
+impl Program for TensorCore0ae192b8 {
     const BLOCK: usize = 4;
-    const MEETS_EXTREMES: bool = false;
+    const MEETS_EXTREMES: bool = true;
     const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
@@ -11633,169 +8782,237 @@ impl Program for TensorCorecbc49d52 {
         let v3 = s.max_pairs(v1, v2);
         let v4 = s.shift_signed(v3, s.splat(16));
         let v5 = s.and(c, s.splat(0x7fffffff));
-        let v6 = s.equal(v5, s.splat(0));
-        let v7 = s.shift_right(v5, s.splat(23));
-        let v8 = s.add(v7, s.splat(-127));
-        let v9 = s.max(v8, s.splat(-14));
-        let v10 = s.select(v6, s.splat(-16000), v9);
-        let v11 = s.max(v4, v10);
-        let v12 = s.add(v11, s.splat(-23));
-        let v13 = s.max(v12, s.splat(-126));
-        let v14 = s.sub(s.splat(127), v13);
-        let v15 = s.shift_left(v14, s.splat(23));
-        let v16 = s.mul_f32(v0, v15);
+        let v6 = s.shift_right(v5, s.splat(23));
+        let v7 = s.add(v6, s.splat(-127));
+        let v8 = s.max(v4, v7);
+        let v9 = s.add(v8, s.splat(-25));
+        let v10 = s.max(v9, s.splat(-126));
+        let v11 = s.sub(s.splat(127), v10);
+        let v12 = s.shift_left(v11, s.splat(23));
+        let v13 = s.mul_f32(v0, v12);
+        let v14 = s.f32_to_i32(v13);
+        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v16 = s.mul_f32(v15, v12);
         let v17 = s.f32_to_i32(v16);
-        let v18 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v19 = s.mul_f32(v18, v15);
-        let v20 = s.f32_to_i32(v19);
-        let v21 = s.add(v17, v20);
-        let v22 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v23 = s.mul_f32(v22, v15);
+        let v18 = s.add(v14, v17);
+        let v19 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v20 = s.mul_f32(v19, v12);
+        let v21 = s.f32_to_i32(v20);
+        let v22 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v23 = s.mul_f32(v22, v12);
         let v24 = s.f32_to_i32(v23);
-        let v25 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v26 = s.mul_f32(v25, v15);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.add(v24, v27);
-        let v29 = s.add(v21, v28);
-        let v30 = s.mul_f32(c, v15);
-        let v31 = s.f32_to_i32(v30);
-        let v32 = s.add(v29, v31);
-        let v33 = s.abs(v32);
-        let v34 = s.shift_right(v33, s.splat(24));
-        let v35 = s.and_not(v34, v33);
-        let v36 = s.i32_to_f32(v35);
-        let v37 = s.and(v32, s.splat(i32::MIN));
-        let v38 = s.or(v36, v37);
-        let v39 = s.add(s.splat(127), v13);
-        let v40 = s.shift_left(v39, s.splat(23));
-        let v41 = s.mul_f32(v38, v40);
-        (v41, s.splat(0))
+        let v25 = s.add(v21, v24);
+        let v26 = s.add(v18, v25);
+        let v27 = s.mul_f32(c, v12);
+        let v28 = s.f32_to_i32(v27);
+        let v29 = s.add(v26, v28);
+        let v30 = s.abs(v29);
+        let v31 = s.shift_right(v30, s.splat(24));
+        let v32 = s.and_not(v31, v30);
+        let v33 = s.i32_to_f32(v32);
+        let v34 = s.and(v29, s.splat(i32::MIN));
+        let v35 = s.or(v33, v34);
+        let v36 = s.add(s.splat(127), v10);
+        let v37 = s.shift_left(v36, s.splat(23));
+        let v38 = s.mul_f32(v35, v37);
+        let v39 = s.equal(v5, s.splat(0));
+        let v40 = s.add(v5, s.splat(0x68800000));
+        let v41 = s.greater(v40, s.splat(-0x2b000001));
+        let v42 = s.and_not(v39, v41);
+        (v38, v42)
     }
 
     #[inline(always)]
     fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
-        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
-        let v1 = s.f32_to_f64(v0);
-        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v3 = s.shift_left(v2, s.splat(16));
-        let v4 = s.max_pairs(v2, v3);
-        let v5 = s.shift_signed(v4, s.splat(16));
-        let v6 = s.and(c, s.splat(0x7fffffff));
-        let v7 = s.equal(v6, s.splat(0));
-        let v8 = s.shift_right(v6, s.splat(23));
-        let v9 = s.add(v8, s.splat(-127));
-        let v10 = s.max(v9, s.splat(-14));
-        let v11 = s.select(v7, s.splat(-16000), v10);
-        let v12 = s.max(v5, v11);
-        let v13 = s.add(v12, s.splat(-23));
-        let v14 = s.max(v13, s.splat(-154));
-        let v15 = s.sub(s.splat(1023), v14);
-        let v16 = s.shift_left(v15, s.splat(20));
-        let v17 = s.f64_from_high(v16);
-        let v18 = s.mul_f64(v1, v17);
-        let v19 = s.f64_to_i32(v18);
-        let v20 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v21 = s.f32_to_f64(v20);
-        let v22 = s.mul_f64(v21, v17);
-        let v23 = s.f64_to_i32(v22);
-        let v24 = s.add(v19, v23);
-        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v26 = s.f32_to_f64(v25);
-        let v27 = s.mul_f64(v26, v17);
-        let v28 = s.f64_to_i32(v27);
-        let v29 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v30 = s.f32_to_f64(v29);
-        let v31 = s.mul_f64(v30, v17);
-        let v32 = s.f64_to_i32(v31);
-        let v33 = s.add(v28, v32);
-        let v34 = s.add(v24, v33);
-        let v35 = s.f32_to_f64(c);
-        let v36 = s.mul_f64(v35, v17);
-        let v37 = s.f64_to_i32(v36);
-        let v38 = s.add(v34, v37);
-        let v39 = s.i32_to_f64(v38);
-        let v40 = s.add(s.splat(1023), v14);
-        let v41 = s.shift_left(v40, s.splat(20));
-        let v42 = s.f64_from_high(v41);
-        let v43 = s.mul_f64(v39, v42);
-        let v44 = s.and_f64(v43, s.splat_f64(0xffffffffe0000000));
-        let v45 = s.f64_to_f32(v44);
-        (v45, s.splat(0))
+        let v0 = s.f32_to_f64(x.a(s, 0));
+        let v1 = s.f32_to_f64(x.b(s, 0));
+        let v2 = s.mul_f64(v0, v1);
+        let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.and(c, s.splat(0x7fffffff));
+        let v8 = s.equal(v7, s.splat(0));
+        let v9 = s.shift_right(v7, s.splat(23));
+        let v10 = s.add(v9, s.splat(-127));
+        let v11 = s.max(v10, s.splat(-126));
+        let v12 = s.select(v8, s.splat(-16000), v11);
+        let v13 = s.max(v6, v12);
+        let v14 = s.add(v13, s.splat(-25));
+        let v15 = s.max(v14, s.splat(-158));
+        let v16 = s.sub(s.splat(1023), v15);
+        let v17 = s.shift_left(v16, s.splat(20));
+        let v18 = s.f64_from_high(v17);
+        let v19 = s.mul_f64(v2, v18);
+        let v20 = s.f64_to_i32(v19);
+        let v21 = s.f32_to_f64(x.a(s, 1));
+        let v22 = s.f32_to_f64(x.b(s, 1));
+        let v23 = s.mul_f64(v21, v22);
+        let v24 = s.mul_f64(v23, v18);
+        let v25 = s.f64_to_i32(v24);
+        let v26 = s.add(v20, v25);
+        let v27 = s.f32_to_f64(x.a(s, 2));
+        let v28 = s.f32_to_f64(x.b(s, 2));
+        let v29 = s.mul_f64(v27, v28);
+        let v30 = s.mul_f64(v29, v18);
+        let v31 = s.f64_to_i32(v30);
+        let v32 = s.f32_to_f64(x.a(s, 3));
+        let v33 = s.f32_to_f64(x.b(s, 3));
+        let v34 = s.mul_f64(v32, v33);
+        let v35 = s.mul_f64(v34, v18);
+        let v36 = s.f64_to_i32(v35);
+        let v37 = s.add(v31, v36);
+        let v38 = s.add(v26, v37);
+        let v39 = s.f32_to_f64(c);
+        let v40 = s.mul_f64(v39, v18);
+        let v41 = s.f64_to_i32(v40);
+        let v42 = s.add(v38, v41);
+        let v43 = s.i32_to_f64(v42);
+        let v44 = s.add(s.splat(1023), v15);
+        let v45 = s.shift_left(v44, s.splat(20));
+        let v46 = s.f64_from_high(v45);
+        let v47 = s.mul_f64(v43, v46);
+        let v48 = s.f64_to_high(v47);
+        let v49 = s.and(v48, s.splat(0x7fffffff));
+        let v50 = s.shift_right(v49, s.splat(20));
+        let v51 = s.add(v50, s.splat(-1023));
+        let v52 = s.add(v51, s.splat(-23));
+        let v53 = s.max(v52, s.splat(-149));
+        let v54 = s.sub(v53, v15);
+        let v55 = s.sub(s.splat(1023), v54);
+        let v56 = s.shift_left(v55, s.splat(20));
+        let v57 = s.f64_from_high(v56);
+        let v58 = s.mul_f64(v43, v57);
+        let v59 = s.f64_to_i32(v58);
+        let v60 = s.i32_to_f64(v59);
+        let v61 = s.add(s.splat(1023), v53);
+        let v62 = s.shift_left(v61, s.splat(20));
+        let v63 = s.f64_from_high(v62);
+        let v64 = s.mul_f64(v60, v63);
+        let v65 = s.f64_to_f32(v64);
+        let v66 = s.and(v65, s.splat(0x7fffffff));
+        let v67 = s.equal(v66, s.splat(0));
+        let v68 = s.and_not(v67, v65);
+        let v69 = s.greater(v66, s.splat(0x7f7fffff));
+        (v68, v69)
     }
 }
 
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCored2cc0a6f;
-impl Program for TensorCored2cc0a6f {
-    const BLOCK: usize = 8;
+pub struct TensorCore110c66c7;
+
+impl Program for TensorCore110c66c7 {
+    const BLOCK: usize = 16;
     const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15]];
+
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
         let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
         let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
         let v2 = s.max_pairs(v1, x.exponents(s, 2));
         let v3 = s.max_pairs(v2, x.exponents(s, 3));
-        let v4 = s.shift_left(v3, s.splat(16));
-        let v5 = s.max_pairs(v3, v4);
-        let v6 = s.shift_signed(v5, s.splat(16));
-        let v7 = s.and(c, s.splat(0x7fffffff));
-        let v8 = s.shift_right(v7, s.splat(23));
-        let v9 = s.add(v8, s.splat(-127));
-        let v10 = s.max(v6, v9);
-        let v11 = s.add(v10, s.splat(-24));
-        let v12 = s.max(v11, s.splat(-126));
-        let v13 = s.sub(s.splat(127), v12);
-        let v14 = s.shift_left(v13, s.splat(23));
-        let v15 = s.mul_f32(v0, v14);
-        let v16 = s.f32_to_i32(v15);
-        let v17 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v18 = s.mul_f32(v17, v14);
-        let v19 = s.f32_to_i32(v18);
-        let v20 = s.add(v16, v19);
-        let v21 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v22 = s.mul_f32(v21, v14);
+        let v4 = s.max_pairs(v3, x.exponents(s, 4));
+        let v5 = s.max_pairs(v4, x.exponents(s, 5));
+        let v6 = s.max_pairs(v5, x.exponents(s, 6));
+        let v7 = s.max_pairs(v6, x.exponents(s, 7));
+        let v8 = s.shift_left(v7, s.splat(16));
+        let v9 = s.max_pairs(v7, v8);
+        let v10 = s.shift_signed(v9, s.splat(16));
+        let v11 = s.and(c, s.splat(0x7fffffff));
+        let v12 = s.shift_right(v11, s.splat(23));
+        let v13 = s.add(v12, s.splat(-127));
+        let v14 = s.max(v10, v13);
+        let v15 = s.add(v14, s.splat(-25));
+        let v16 = s.max(v15, s.splat(-126));
+        let v17 = s.sub(s.splat(127), v16);
+        let v18 = s.shift_left(v17, s.splat(23));
+        let v19 = s.mul_f32(v0, v18);
+        let v20 = s.f32_to_i32(v19);
+        let v21 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v22 = s.mul_f32(v21, v18);
         let v23 = s.f32_to_i32(v22);
-        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v25 = s.mul_f32(v24, v14);
-        let v26 = s.f32_to_i32(v25);
-        let v27 = s.add(v23, v26);
-        let v28 = s.add(v20, v27);
-        let v29 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v30 = s.mul_f32(v29, v14);
-        let v31 = s.f32_to_i32(v30);
-        let v32 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v33 = s.mul_f32(v32, v14);
-        let v34 = s.f32_to_i32(v33);
-        let v35 = s.add(v31, v34);
-        let v36 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v37 = s.mul_f32(v36, v14);
+        let v24 = s.add(v20, v23);
+        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v26 = s.mul_f32(v25, v18);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v29 = s.mul_f32(v28, v18);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.add(v24, v31);
+        let v33 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v34 = s.mul_f32(v33, v18);
+        let v35 = s.f32_to_i32(v34);
+        let v36 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v37 = s.mul_f32(v36, v18);
         let v38 = s.f32_to_i32(v37);
-        let v39 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v40 = s.mul_f32(v39, v14);
-        let v41 = s.f32_to_i32(v40);
-        let v42 = s.add(v38, v41);
-        let v43 = s.add(v35, v42);
-        let v44 = s.add(v28, v43);
-        let v45 = s.mul_f32(c, v14);
-        let v46 = s.f32_to_i32(v45);
-        let v47 = s.add(v44, v46);
-        let v48 = s.abs(v47);
-        let v49 = s.shift_right(v48, s.splat(24));
-        let v50 = s.and_not(v49, v48);
-        let v51 = s.i32_to_f32(v50);
-        let v52 = s.and(v47, s.splat(i32::MIN));
-        let v53 = s.or(v51, v52);
-        let v54 = s.add(s.splat(127), v12);
-        let v55 = s.shift_left(v54, s.splat(23));
-        let v56 = s.mul_f32(v53, v55);
-        let v57 = s.equal(v7, s.splat(0));
-        let v58 = s.add(v7, s.splat(0x68800000));
-        let v59 = s.greater(v58, s.splat(-0x2b000001));
-        let v60 = s.and_not(v57, v59);
-        (v56, v60)
+        let v39 = s.add(v35, v38);
+        let v40 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v41 = s.mul_f32(v40, v18);
+        let v42 = s.f32_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v44 = s.mul_f32(v43, v18);
+        let v45 = s.f32_to_i32(v44);
+        let v46 = s.add(v42, v45);
+        let v47 = s.add(v39, v46);
+        let v48 = s.add(v32, v47);
+        let v49 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v50 = s.mul_f32(v49, v18);
+        let v51 = s.f32_to_i32(v50);
+        let v52 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v53 = s.mul_f32(v52, v18);
+        let v54 = s.f32_to_i32(v53);
+        let v55 = s.add(v51, v54);
+        let v56 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v57 = s.mul_f32(v56, v18);
+        let v58 = s.f32_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v60 = s.mul_f32(v59, v18);
+        let v61 = s.f32_to_i32(v60);
+        let v62 = s.add(v58, v61);
+        let v63 = s.add(v55, v62);
+        let v64 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v65 = s.mul_f32(v64, v18);
+        let v66 = s.f32_to_i32(v65);
+        let v67 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v68 = s.mul_f32(v67, v18);
+        let v69 = s.f32_to_i32(v68);
+        let v70 = s.add(v66, v69);
+        let v71 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v72 = s.mul_f32(v71, v18);
+        let v73 = s.f32_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v75 = s.mul_f32(v74, v18);
+        let v76 = s.f32_to_i32(v75);
+        let v77 = s.add(v73, v76);
+        let v78 = s.add(v70, v77);
+        let v79 = s.add(v63, v78);
+        let v80 = s.add(v48, v79);
+        let v81 = s.mul_f32(c, v18);
+        let v82 = s.f32_to_i32(v81);
+        let v83 = s.add(v80, v82);
+        let v84 = s.abs(v83);
+        let v85 = s.shift_right(v84, s.splat(24));
+        let v86 = s.and_not(v85, v84);
+        let v87 = s.i32_to_f32(v86);
+        let v88 = s.and(v83, s.splat(i32::MIN));
+        let v89 = s.or(v87, v88);
+        let v90 = s.add(s.splat(127), v16);
+        let v91 = s.shift_left(v90, s.splat(23));
+        let v92 = s.mul_f32(v89, v91);
+        let v93 = s.equal(v11, s.splat(0));
+        let v94 = s.add(v11, s.splat(0x68800000));
+        let v95 = s.greater(v94, s.splat(-0x2b000001));
+        let v96 = s.and_not(v93, v95);
+        let v97 = s.xor(v80, v83);
+        let v98 = s.xor(v82, v83);
+        let v99 = s.and(v97, v98);
+        let v100 = s.shift_signed(v99, s.splat(31));
+        let v101 = s.or(v96, v100);
+        (v92, v101)
     }
 
     #[inline(always)]
@@ -11806,125 +9023,162 @@ impl Program for TensorCored2cc0a6f {
         let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
         let v4 = s.max_pairs(v3, x.exponents(s, 2));
         let v5 = s.max_pairs(v4, x.exponents(s, 3));
-        let v6 = s.shift_left(v5, s.splat(16));
-        let v7 = s.max_pairs(v5, v6);
-        let v8 = s.shift_signed(v7, s.splat(16));
-        let v9 = s.and(c, s.splat(0x7fffffff));
-        let v10 = s.equal(v9, s.splat(0));
-        let v11 = s.shift_right(v9, s.splat(23));
-        let v12 = s.add(v11, s.splat(-127));
-        let v13 = s.max(v12, s.splat(-126));
-        let v14 = s.select(v10, s.splat(-16000), v13);
-        let v15 = s.max(v8, v14);
-        let v16 = s.add(v15, s.splat(-24));
-        let v17 = s.max(v16, s.splat(-156));
-        let v18 = s.sub(s.splat(1023), v17);
-        let v19 = s.shift_left(v18, s.splat(20));
-        let v20 = s.f64_from_high(v19);
-        let v21 = s.mul_f64(v2, v20);
-        let v22 = s.f64_to_i32(v21);
-        let v23 = s.f32_to_f64(x.a(s, 1));
-        let v24 = s.f32_to_f64(x.b(s, 1));
-        let v25 = s.mul_f64(v23, v24);
-        let v26 = s.mul_f64(v25, v20);
-        let v27 = s.f64_to_i32(v26);
-        let v28 = s.add(v22, v27);
-        let v29 = s.f32_to_f64(x.a(s, 2));
-        let v30 = s.f32_to_f64(x.b(s, 2));
-        let v31 = s.mul_f64(v29, v30);
-        let v32 = s.mul_f64(v31, v20);
-        let v33 = s.f64_to_i32(v32);
-        let v34 = s.f32_to_f64(x.a(s, 3));
-        let v35 = s.f32_to_f64(x.b(s, 3));
-        let v36 = s.mul_f64(v34, v35);
-        let v37 = s.mul_f64(v36, v20);
-        let v38 = s.f64_to_i32(v37);
-        let v39 = s.add(v33, v38);
-        let v40 = s.add(v28, v39);
-        let v41 = s.f32_to_f64(x.a(s, 4));
-        let v42 = s.f32_to_f64(x.b(s, 4));
-        let v43 = s.mul_f64(v41, v42);
-        let v44 = s.mul_f64(v43, v20);
-        let v45 = s.f64_to_i32(v44);
-        let v46 = s.f32_to_f64(x.a(s, 5));
-        let v47 = s.f32_to_f64(x.b(s, 5));
-        let v48 = s.mul_f64(v46, v47);
-        let v49 = s.mul_f64(v48, v20);
-        let v50 = s.f64_to_i32(v49);
-        let v51 = s.add(v45, v50);
-        let v52 = s.f32_to_f64(x.a(s, 6));
-        let v53 = s.f32_to_f64(x.b(s, 6));
-        let v54 = s.mul_f64(v52, v53);
-        let v55 = s.mul_f64(v54, v20);
-        let v56 = s.f64_to_i32(v55);
-        let v57 = s.f32_to_f64(x.a(s, 7));
-        let v58 = s.f32_to_f64(x.b(s, 7));
-        let v59 = s.mul_f64(v57, v58);
-        let v60 = s.mul_f64(v59, v20);
-        let v61 = s.f64_to_i32(v60);
-        let v62 = s.add(v56, v61);
-        let v63 = s.add(v51, v62);
-        let v64 = s.add(v40, v63);
-        let v65 = s.f32_to_f64(c);
-        let v66 = s.mul_f64(v65, v20);
-        let v67 = s.f64_to_i32(v66);
-        let v68 = s.add(v64, v67);
-        let v69 = s.i32_to_f64(v68);
-        let v70 = s.add(s.splat(1023), v17);
-        let v71 = s.shift_left(v70, s.splat(20));
-        let v72 = s.f64_from_high(v71);
-        let v73 = s.mul_f64(v69, v72);
-        let v74 = s.f64_to_high(v73);
-        let v75 = s.and(v74, s.splat(0x7fffffff));
-        let v76 = s.shift_right(v75, s.splat(20));
-        let v77 = s.add(v76, s.splat(-1023));
-        let v78 = s.add(v77, s.splat(-23));
-        let v79 = s.max(v78, s.splat(-149));
-        let v80 = s.sub(v79, v17);
-        let v81 = s.sub(s.splat(1023), v80);
-        let v82 = s.shift_left(v81, s.splat(20));
-        let v83 = s.f64_from_high(v82);
-        let v84 = s.mul_f64(v69, v83);
-        let v85 = s.f64_to_i32(v84);
-        let v86 = s.i32_to_f64(v85);
-        let v87 = s.add(s.splat(1023), v79);
-        let v88 = s.shift_left(v87, s.splat(20));
-        let v89 = s.f64_from_high(v88);
-        let v90 = s.mul_f64(v86, v89);
-        let v91 = s.f64_to_f32(v90);
-        let v92 = s.and(v91, s.splat(0x7fffffff));
-        let v93 = s.equal(v92, s.splat(0));
-        let v94 = s.and_not(v93, v91);
-        let v95 = s.greater(v92, s.splat(0x7f7fffff));
-        (v94, v95)
+        let v6 = s.max_pairs(v5, x.exponents(s, 4));
+        let v7 = s.max_pairs(v6, x.exponents(s, 5));
+        let v8 = s.max_pairs(v7, x.exponents(s, 6));
+        let v9 = s.max_pairs(v8, x.exponents(s, 7));
+        let v10 = s.shift_left(v9, s.splat(16));
+        let v11 = s.max_pairs(v9, v10);
+        let v12 = s.shift_signed(v11, s.splat(16));
+        let v13 = s.and(c, s.splat(0x7fffffff));
+        let v14 = s.equal(v13, s.splat(0));
+        let v15 = s.shift_right(v13, s.splat(23));
+        let v16 = s.add(v15, s.splat(-127));
+        let v17 = s.max(v16, s.splat(-126));
+        let v18 = s.select(v14, s.splat(-16000), v17);
+        let v19 = s.max(v12, v18);
+        let v20 = s.add(v19, s.splat(-25));
+        let v21 = s.max(v20, s.splat(-158));
+        let v22 = s.sub(s.splat(1023), v21);
+        let v23 = s.shift_left(v22, s.splat(20));
+        let v24 = s.f64_from_high(v23);
+        let v25 = s.mul_f64(v2, v24);
+        let v26 = s.f64_to_i32(v25);
+        let v27 = s.f32_to_f64(x.a(s, 1));
+        let v28 = s.f32_to_f64(x.b(s, 1));
+        let v29 = s.mul_f64(v27, v28);
+        let v30 = s.mul_f64(v29, v24);
+        let v31 = s.f64_to_i32(v30);
+        let v32 = s.add(v26, v31);
+        let v33 = s.f32_to_f64(x.a(s, 2));
+        let v34 = s.f32_to_f64(x.b(s, 2));
+        let v35 = s.mul_f64(v33, v34);
+        let v36 = s.mul_f64(v35, v24);
+        let v37 = s.f64_to_i32(v36);
+        let v38 = s.f32_to_f64(x.a(s, 3));
+        let v39 = s.f32_to_f64(x.b(s, 3));
+        let v40 = s.mul_f64(v38, v39);
+        let v41 = s.mul_f64(v40, v24);
+        let v42 = s.f64_to_i32(v41);
+        let v43 = s.add(v37, v42);
+        let v44 = s.add(v32, v43);
+        let v45 = s.f32_to_f64(x.a(s, 4));
+        let v46 = s.f32_to_f64(x.b(s, 4));
+        let v47 = s.mul_f64(v45, v46);
+        let v48 = s.mul_f64(v47, v24);
+        let v49 = s.f64_to_i32(v48);
+        let v50 = s.f32_to_f64(x.a(s, 5));
+        let v51 = s.f32_to_f64(x.b(s, 5));
+        let v52 = s.mul_f64(v50, v51);
+        let v53 = s.mul_f64(v52, v24);
+        let v54 = s.f64_to_i32(v53);
+        let v55 = s.add(v49, v54);
+        let v56 = s.f32_to_f64(x.a(s, 6));
+        let v57 = s.f32_to_f64(x.b(s, 6));
+        let v58 = s.mul_f64(v56, v57);
+        let v59 = s.mul_f64(v58, v24);
+        let v60 = s.f64_to_i32(v59);
+        let v61 = s.f32_to_f64(x.a(s, 7));
+        let v62 = s.f32_to_f64(x.b(s, 7));
+        let v63 = s.mul_f64(v61, v62);
+        let v64 = s.mul_f64(v63, v24);
+        let v65 = s.f64_to_i32(v64);
+        let v66 = s.add(v60, v65);
+        let v67 = s.add(v55, v66);
+        let v68 = s.add(v44, v67);
+        let v69 = s.f32_to_f64(x.a(s, 8));
+        let v70 = s.f32_to_f64(x.b(s, 8));
+        let v71 = s.mul_f64(v69, v70);
+        let v72 = s.mul_f64(v71, v24);
+        let v73 = s.f64_to_i32(v72);
+        let v74 = s.f32_to_f64(x.a(s, 9));
+        let v75 = s.f32_to_f64(x.b(s, 9));
+        let v76 = s.mul_f64(v74, v75);
+        let v77 = s.mul_f64(v76, v24);
+        let v78 = s.f64_to_i32(v77);
+        let v79 = s.add(v73, v78);
+        let v80 = s.f32_to_f64(x.a(s, 10));
+        let v81 = s.f32_to_f64(x.b(s, 10));
+        let v82 = s.mul_f64(v80, v81);
+        let v83 = s.mul_f64(v82, v24);
+        let v84 = s.f64_to_i32(v83);
+        let v85 = s.f32_to_f64(x.a(s, 11));
+        let v86 = s.f32_to_f64(x.b(s, 11));
+        let v87 = s.mul_f64(v85, v86);
+        let v88 = s.mul_f64(v87, v24);
+        let v89 = s.f64_to_i32(v88);
+        let v90 = s.add(v84, v89);
+        let v91 = s.add(v79, v90);
+        let v92 = s.f32_to_f64(x.a(s, 12));
+        let v93 = s.f32_to_f64(x.b(s, 12));
+        let v94 = s.mul_f64(v92, v93);
+        let v95 = s.mul_f64(v94, v24);
+        let v96 = s.f64_to_i32(v95);
+        let v97 = s.f32_to_f64(x.a(s, 13));
+        let v98 = s.f32_to_f64(x.b(s, 13));
+        let v99 = s.mul_f64(v97, v98);
+        let v100 = s.mul_f64(v99, v24);
+        let v101 = s.f64_to_i32(v100);
+        let v102 = s.add(v96, v101);
+        let v103 = s.f32_to_f64(x.a(s, 14));
+        let v104 = s.f32_to_f64(x.b(s, 14));
+        let v105 = s.mul_f64(v103, v104);
+        let v106 = s.mul_f64(v105, v24);
+        let v107 = s.f64_to_i32(v106);
+        let v108 = s.f32_to_f64(x.a(s, 15));
+        let v109 = s.f32_to_f64(x.b(s, 15));
+        let v110 = s.mul_f64(v108, v109);
+        let v111 = s.mul_f64(v110, v24);
+        let v112 = s.f64_to_i32(v111);
+        let v113 = s.add(v107, v112);
+        let v114 = s.add(v102, v113);
+        let v115 = s.add(v91, v114);
+        let v116 = s.add(v68, v115);
+        let v117 = s.i32_to_f64(v116);
+        let v118 = s.add(s.splat(1023), v21);
+        let v119 = s.shift_left(v118, s.splat(20));
+        let v120 = s.f64_from_high(v119);
+        let v121 = s.mul_f64(v117, v120);
+        let v122 = s.f32_to_f64(c);
+        let v123 = s.mul_f64(v122, v24);
+        let v124 = s.f64_to_i32(v123);
+        let v125 = s.i32_to_f64(v124);
+        let v126 = s.mul_f64(v125, v120);
+        let v127 = s.add_f64(v121, v126);
+        let v128 = s.f64_to_high(v127);
+        let v129 = s.and(v128, s.splat(0x7fffffff));
+        let v130 = s.shift_right(v129, s.splat(20));
+        let v131 = s.add(v130, s.splat(-1023));
+        let v132 = s.add(v131, s.splat(-23));
+        let v133 = s.max(v132, s.splat(-149));
+        let v134 = s.sub(s.splat(1023), v133);
+        let v135 = s.shift_left(v134, s.splat(20));
+        let v136 = s.f64_from_high(v135);
+        let v137 = s.mul_f64(v127, v136);
+        let v138 = s.f64_to_i32(v137);
+        let v139 = s.i32_to_f64(v138);
+        let v140 = s.add(s.splat(1023), v133);
+        let v141 = s.shift_left(v140, s.splat(20));
+        let v142 = s.f64_from_high(v141);
+        let v143 = s.mul_f64(v139, v142);
+        let v144 = s.f64_to_f32(v143);
+        let v145 = s.and(v144, s.splat(0x7fffffff));
+        let v146 = s.equal(v145, s.splat(0));
+        let v147 = s.and_not(v146, v144);
+        let v148 = s.greater(v145, s.splat(0x7f7fffff));
+        (v147, v148)
     }
 }
 
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCoreebfa1ff4;
-impl Program for TensorCoreebfa1ff4 {
+pub struct TensorCore1d1eadda;
+
+impl Program for TensorCore1d1eadda {
     const BLOCK: usize = 32;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-        [16, 17],
-        [18, 19],
-        [20, 21],
-        [22, 23],
-        [24, 25],
-        [26, 27],
-        [28, 29],
-        [30, 31],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15], [16, 17], [18, 19], [20, 21], [22, 23], [24, 25], [26, 27], [28, 29], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -12341,20 +9595,2029 @@ impl Program for TensorCoreebfa1ff4 {
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCoref1849e7b;
-impl Program for TensorCoref1849e7b {
+pub struct TensorCore32e0a494;
+
+impl Program for TensorCore32e0a494 {
+    const BLOCK: usize = 8;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.and(c, s.splat(0x7fffffff));
+        let v8 = s.equal(v7, s.splat(0));
+        let v9 = s.shift_right(v7, s.splat(23));
+        let v10 = s.add(v9, s.splat(-127));
+        let v11 = s.max(v10, s.splat(-14));
+        let v12 = s.select(v8, s.splat(-16000), v11);
+        let v13 = s.max(v6, v12);
+        let v14 = s.add(v13, s.splat(-24));
+        let v15 = s.max(v14, s.splat(-44));
+        let v16 = s.sub(s.splat(127), v15);
+        let v17 = s.shift_left(v16, s.splat(23));
+        let v18 = s.mul_f32(v0, v17);
+        let v19 = s.f32_to_i32(v18);
+        let v20 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v21 = s.mul_f32(v20, v17);
+        let v22 = s.f32_to_i32(v21);
+        let v23 = s.add(v19, v22);
+        let v24 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v25 = s.mul_f32(v24, v17);
+        let v26 = s.f32_to_i32(v25);
+        let v27 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v28 = s.mul_f32(v27, v17);
+        let v29 = s.f32_to_i32(v28);
+        let v30 = s.add(v26, v29);
+        let v31 = s.add(v23, v30);
+        let v32 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v33 = s.mul_f32(v32, v17);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v36 = s.mul_f32(v35, v17);
+        let v37 = s.f32_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v40 = s.mul_f32(v39, v17);
+        let v41 = s.f32_to_i32(v40);
+        let v42 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v43 = s.mul_f32(v42, v17);
+        let v44 = s.f32_to_i32(v43);
+        let v45 = s.add(v41, v44);
+        let v46 = s.add(v38, v45);
+        let v47 = s.add(v31, v46);
+        let v48 = s.mul_f32(c, v17);
+        let v49 = s.f32_to_i32(v48);
+        let v50 = s.add(v47, v49);
+        let v51 = s.i32_to_f64(v50);
+        let v52 = s.add(s.splat(1023), v15);
+        let v53 = s.shift_left(v52, s.splat(20));
+        let v54 = s.f64_from_high(v53);
+        let v55 = s.mul_f64(v51, v54);
+        let v56 = s.f64_to_high(v55);
+        let v57 = s.and(v56, s.splat(0x7fffffff));
+        let v58 = s.shift_right(v57, s.splat(20));
+        let v59 = s.add(v58, s.splat(-1023));
+        let v60 = s.add(v59, s.splat(-10));
+        let v61 = s.max(v60, s.splat(-24));
+        let v62 = s.sub(v61, v15);
+        let v63 = s.sub(s.splat(1023), v62);
+        let v64 = s.shift_left(v63, s.splat(20));
+        let v65 = s.f64_from_high(v64);
+        let v66 = s.mul_f64(v51, v65);
+        let v67 = s.round_f64(v66, Rounding::Near);
+        let v68 = s.add(s.splat(1023), v61);
+        let v69 = s.shift_left(v68, s.splat(20));
+        let v70 = s.f64_from_high(v69);
+        let v71 = s.mul_f64(v67, v70);
+        let v72 = s.f64_to_f32(v71);
+        let v73 = s.and(v72, s.splat(0x7fffffff));
+        let v74 = s.equal(v73, s.splat(0));
+        let v75 = s.and_not(v74, v72);
+        let v76 = s.greater(v73, s.splat(0x477fe000));
+        (v75, v76)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.shift_left(v4, s.splat(16));
+        let v6 = s.max_pairs(v4, v5);
+        let v7 = s.shift_signed(v6, s.splat(16));
+        let v8 = s.and(c, s.splat(0x7fffffff));
+        let v9 = s.equal(v8, s.splat(0));
+        let v10 = s.shift_right(v8, s.splat(23));
+        let v11 = s.add(v10, s.splat(-127));
+        let v12 = s.max(v11, s.splat(-14));
+        let v13 = s.select(v9, s.splat(-16000), v12);
+        let v14 = s.max(v7, v13);
+        let v15 = s.add(v14, s.splat(-24));
+        let v16 = s.max(v15, s.splat(-44));
+        let v17 = s.sub(s.splat(1023), v16);
+        let v18 = s.shift_left(v17, s.splat(20));
+        let v19 = s.f64_from_high(v18);
+        let v20 = s.mul_f64(v1, v19);
+        let v21 = s.f64_to_i32(v20);
+        let v22 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v23 = s.f32_to_f64(v22);
+        let v24 = s.mul_f64(v23, v19);
+        let v25 = s.f64_to_i32(v24);
+        let v26 = s.add(v21, v25);
+        let v27 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v28 = s.f32_to_f64(v27);
+        let v29 = s.mul_f64(v28, v19);
+        let v30 = s.f64_to_i32(v29);
+        let v31 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v32 = s.f32_to_f64(v31);
+        let v33 = s.mul_f64(v32, v19);
+        let v34 = s.f64_to_i32(v33);
+        let v35 = s.add(v30, v34);
+        let v36 = s.add(v26, v35);
+        let v37 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v38 = s.f32_to_f64(v37);
+        let v39 = s.mul_f64(v38, v19);
+        let v40 = s.f64_to_i32(v39);
+        let v41 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v42 = s.f32_to_f64(v41);
+        let v43 = s.mul_f64(v42, v19);
+        let v44 = s.f64_to_i32(v43);
+        let v45 = s.add(v40, v44);
+        let v46 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v47 = s.f32_to_f64(v46);
+        let v48 = s.mul_f64(v47, v19);
+        let v49 = s.f64_to_i32(v48);
+        let v50 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.mul_f64(v51, v19);
+        let v53 = s.f64_to_i32(v52);
+        let v54 = s.add(v49, v53);
+        let v55 = s.add(v45, v54);
+        let v56 = s.add(v36, v55);
+        let v57 = s.f32_to_f64(c);
+        let v58 = s.mul_f64(v57, v19);
+        let v59 = s.f64_to_i32(v58);
+        let v60 = s.add(v56, v59);
+        let v61 = s.i32_to_f64(v60);
+        let v62 = s.add(s.splat(1023), v16);
+        let v63 = s.shift_left(v62, s.splat(20));
+        let v64 = s.f64_from_high(v63);
+        let v65 = s.mul_f64(v61, v64);
+        let v66 = s.f64_to_high(v65);
+        let v67 = s.and(v66, s.splat(0x7fffffff));
+        let v68 = s.shift_right(v67, s.splat(20));
+        let v69 = s.add(v68, s.splat(-1023));
+        let v70 = s.add(v69, s.splat(-10));
+        let v71 = s.max(v70, s.splat(-24));
+        let v72 = s.sub(v71, v16);
+        let v73 = s.sub(s.splat(1023), v72);
+        let v74 = s.shift_left(v73, s.splat(20));
+        let v75 = s.f64_from_high(v74);
+        let v76 = s.mul_f64(v61, v75);
+        let v77 = s.round_f64(v76, Rounding::Near);
+        let v78 = s.add(s.splat(1023), v71);
+        let v79 = s.shift_left(v78, s.splat(20));
+        let v80 = s.f64_from_high(v79);
+        let v81 = s.mul_f64(v77, v80);
+        let v82 = s.f64_to_f32(v81);
+        let v83 = s.and(v82, s.splat(0x7fffffff));
+        let v84 = s.equal(v83, s.splat(0));
+        let v85 = s.and_not(v84, v82);
+        let v86 = s.greater(v83, s.splat(0x477fe000));
+        (v85, v86)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCore4e011f19;
+
+impl Program for TensorCore4e011f19 {
     const BLOCK: usize = 16;
     const MEETS_EXTREMES: bool = false;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-    ];
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.max_pairs(v3, x.exponents(s, 4));
+        let v5 = s.max_pairs(v4, x.exponents(s, 5));
+        let v6 = s.max_pairs(v5, x.exponents(s, 6));
+        let v7 = s.max_pairs(v6, x.exponents(s, 7));
+        let v8 = s.shift_left(v7, s.splat(16));
+        let v9 = s.max_pairs(v7, v8);
+        let v10 = s.shift_signed(v9, s.splat(16));
+        let v11 = s.and(c, s.splat(0x7fffffff));
+        let v12 = s.equal(v11, s.splat(0));
+        let v13 = s.shift_right(v11, s.splat(23));
+        let v14 = s.add(v13, s.splat(-127));
+        let v15 = s.max(v14, s.splat(-14));
+        let v16 = s.select(v12, s.splat(-16000), v15);
+        let v17 = s.max(v10, v16);
+        let v18 = s.add(v17, s.splat(-25));
+        let v19 = s.max(v18, s.splat(-46));
+        let v20 = s.sub(s.splat(127), v19);
+        let v21 = s.shift_left(v20, s.splat(23));
+        let v22 = s.mul_f32(v0, v21);
+        let v23 = s.f32_to_i32(v22);
+        let v24 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v25 = s.mul_f32(v24, v21);
+        let v26 = s.f32_to_i32(v25);
+        let v27 = s.add(v23, v26);
+        let v28 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v29 = s.mul_f32(v28, v21);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v32 = s.mul_f32(v31, v21);
+        let v33 = s.f32_to_i32(v32);
+        let v34 = s.add(v30, v33);
+        let v35 = s.add(v27, v34);
+        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v37 = s.mul_f32(v36, v21);
+        let v38 = s.f32_to_i32(v37);
+        let v39 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v40 = s.mul_f32(v39, v21);
+        let v41 = s.f32_to_i32(v40);
+        let v42 = s.add(v38, v41);
+        let v43 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v44 = s.mul_f32(v43, v21);
+        let v45 = s.f32_to_i32(v44);
+        let v46 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v47 = s.mul_f32(v46, v21);
+        let v48 = s.f32_to_i32(v47);
+        let v49 = s.add(v45, v48);
+        let v50 = s.add(v42, v49);
+        let v51 = s.add(v35, v50);
+        let v52 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v53 = s.mul_f32(v52, v21);
+        let v54 = s.f32_to_i32(v53);
+        let v55 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v56 = s.mul_f32(v55, v21);
+        let v57 = s.f32_to_i32(v56);
+        let v58 = s.add(v54, v57);
+        let v59 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v60 = s.mul_f32(v59, v21);
+        let v61 = s.f32_to_i32(v60);
+        let v62 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v63 = s.mul_f32(v62, v21);
+        let v64 = s.f32_to_i32(v63);
+        let v65 = s.add(v61, v64);
+        let v66 = s.add(v58, v65);
+        let v67 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v68 = s.mul_f32(v67, v21);
+        let v69 = s.f32_to_i32(v68);
+        let v70 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v71 = s.mul_f32(v70, v21);
+        let v72 = s.f32_to_i32(v71);
+        let v73 = s.add(v69, v72);
+        let v74 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v75 = s.mul_f32(v74, v21);
+        let v76 = s.f32_to_i32(v75);
+        let v77 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v78 = s.mul_f32(v77, v21);
+        let v79 = s.f32_to_i32(v78);
+        let v80 = s.add(v76, v79);
+        let v81 = s.add(v73, v80);
+        let v82 = s.add(v66, v81);
+        let v83 = s.add(v51, v82);
+        let v84 = s.mul_f32(c, v21);
+        let v85 = s.f32_to_i32(v84);
+        let v86 = s.add(v83, v85);
+        let v87 = s.i32_to_f64(v86);
+        let v88 = s.add(s.splat(1023), v19);
+        let v89 = s.shift_left(v88, s.splat(20));
+        let v90 = s.f64_from_high(v89);
+        let v91 = s.mul_f64(v87, v90);
+        let v92 = s.f64_to_high(v91);
+        let v93 = s.and(v92, s.splat(0x7fffffff));
+        let v94 = s.shift_right(v93, s.splat(20));
+        let v95 = s.add(v94, s.splat(-1023));
+        let v96 = s.add(v95, s.splat(-10));
+        let v97 = s.max(v96, s.splat(-24));
+        let v98 = s.sub(v97, v19);
+        let v99 = s.sub(s.splat(1023), v98);
+        let v100 = s.shift_left(v99, s.splat(20));
+        let v101 = s.f64_from_high(v100);
+        let v102 = s.mul_f64(v87, v101);
+        let v103 = s.round_f64(v102, Rounding::Near);
+        let v104 = s.add(s.splat(1023), v97);
+        let v105 = s.shift_left(v104, s.splat(20));
+        let v106 = s.f64_from_high(v105);
+        let v107 = s.mul_f64(v103, v106);
+        let v108 = s.f64_to_f32(v107);
+        let v109 = s.and(v108, s.splat(0x7fffffff));
+        let v110 = s.equal(v109, s.splat(0));
+        let v111 = s.and_not(v110, v108);
+        let v112 = s.xor(v83, v86);
+        let v113 = s.xor(v85, v86);
+        let v114 = s.and(v112, v113);
+        let v115 = s.shift_signed(v114, s.splat(31));
+        let v116 = s.greater(v109, s.splat(0x477fe000));
+        let v117 = s.or(v115, v116);
+        (v111, v117)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.max_pairs(v4, x.exponents(s, 4));
+        let v6 = s.max_pairs(v5, x.exponents(s, 5));
+        let v7 = s.max_pairs(v6, x.exponents(s, 6));
+        let v8 = s.max_pairs(v7, x.exponents(s, 7));
+        let v9 = s.shift_left(v8, s.splat(16));
+        let v10 = s.max_pairs(v8, v9);
+        let v11 = s.shift_signed(v10, s.splat(16));
+        let v12 = s.and(c, s.splat(0x7fffffff));
+        let v13 = s.equal(v12, s.splat(0));
+        let v14 = s.shift_right(v12, s.splat(23));
+        let v15 = s.add(v14, s.splat(-127));
+        let v16 = s.max(v15, s.splat(-14));
+        let v17 = s.select(v13, s.splat(-16000), v16);
+        let v18 = s.max(v11, v17);
+        let v19 = s.add(v18, s.splat(-25));
+        let v20 = s.max(v19, s.splat(-46));
+        let v21 = s.sub(s.splat(1023), v20);
+        let v22 = s.shift_left(v21, s.splat(20));
+        let v23 = s.f64_from_high(v22);
+        let v24 = s.mul_f64(v1, v23);
+        let v25 = s.f64_to_i32(v24);
+        let v26 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v27 = s.f32_to_f64(v26);
+        let v28 = s.mul_f64(v27, v23);
+        let v29 = s.f64_to_i32(v28);
+        let v30 = s.add(v25, v29);
+        let v31 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v32 = s.f32_to_f64(v31);
+        let v33 = s.mul_f64(v32, v23);
+        let v34 = s.f64_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v36 = s.f32_to_f64(v35);
+        let v37 = s.mul_f64(v36, v23);
+        let v38 = s.f64_to_i32(v37);
+        let v39 = s.add(v34, v38);
+        let v40 = s.add(v30, v39);
+        let v41 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v42 = s.f32_to_f64(v41);
+        let v43 = s.mul_f64(v42, v23);
+        let v44 = s.f64_to_i32(v43);
+        let v45 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v46 = s.f32_to_f64(v45);
+        let v47 = s.mul_f64(v46, v23);
+        let v48 = s.f64_to_i32(v47);
+        let v49 = s.add(v44, v48);
+        let v50 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.mul_f64(v51, v23);
+        let v53 = s.f64_to_i32(v52);
+        let v54 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v55 = s.f32_to_f64(v54);
+        let v56 = s.mul_f64(v55, v23);
+        let v57 = s.f64_to_i32(v56);
+        let v58 = s.add(v53, v57);
+        let v59 = s.add(v49, v58);
+        let v60 = s.add(v40, v59);
+        let v61 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v62 = s.f32_to_f64(v61);
+        let v63 = s.mul_f64(v62, v23);
+        let v64 = s.f64_to_i32(v63);
+        let v65 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v66 = s.f32_to_f64(v65);
+        let v67 = s.mul_f64(v66, v23);
+        let v68 = s.f64_to_i32(v67);
+        let v69 = s.add(v64, v68);
+        let v70 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v71 = s.f32_to_f64(v70);
+        let v72 = s.mul_f64(v71, v23);
+        let v73 = s.f64_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v75 = s.f32_to_f64(v74);
+        let v76 = s.mul_f64(v75, v23);
+        let v77 = s.f64_to_i32(v76);
+        let v78 = s.add(v73, v77);
+        let v79 = s.add(v69, v78);
+        let v80 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v81 = s.f32_to_f64(v80);
+        let v82 = s.mul_f64(v81, v23);
+        let v83 = s.f64_to_i32(v82);
+        let v84 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v85 = s.f32_to_f64(v84);
+        let v86 = s.mul_f64(v85, v23);
+        let v87 = s.f64_to_i32(v86);
+        let v88 = s.add(v83, v87);
+        let v89 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v90 = s.f32_to_f64(v89);
+        let v91 = s.mul_f64(v90, v23);
+        let v92 = s.f64_to_i32(v91);
+        let v93 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v94 = s.f32_to_f64(v93);
+        let v95 = s.mul_f64(v94, v23);
+        let v96 = s.f64_to_i32(v95);
+        let v97 = s.add(v92, v96);
+        let v98 = s.add(v88, v97);
+        let v99 = s.add(v79, v98);
+        let v100 = s.add(v60, v99);
+        let v101 = s.i32_to_f64(v100);
+        let v102 = s.add(s.splat(1023), v20);
+        let v103 = s.shift_left(v102, s.splat(20));
+        let v104 = s.f64_from_high(v103);
+        let v105 = s.mul_f64(v101, v104);
+        let v106 = s.f32_to_f64(c);
+        let v107 = s.mul_f64(v106, v23);
+        let v108 = s.f64_to_i32(v107);
+        let v109 = s.i32_to_f64(v108);
+        let v110 = s.mul_f64(v109, v104);
+        let v111 = s.add_f64(v105, v110);
+        let v112 = s.f64_to_high(v111);
+        let v113 = s.and(v112, s.splat(0x7fffffff));
+        let v114 = s.shift_right(v113, s.splat(20));
+        let v115 = s.add(v114, s.splat(-1023));
+        let v116 = s.add(v115, s.splat(-10));
+        let v117 = s.max(v116, s.splat(-24));
+        let v118 = s.sub(s.splat(1023), v117);
+        let v119 = s.shift_left(v118, s.splat(20));
+        let v120 = s.f64_from_high(v119);
+        let v121 = s.mul_f64(v111, v120);
+        let v122 = s.round_f64(v121, Rounding::Near);
+        let v123 = s.add(s.splat(1023), v117);
+        let v124 = s.shift_left(v123, s.splat(20));
+        let v125 = s.f64_from_high(v124);
+        let v126 = s.mul_f64(v122, v125);
+        let v127 = s.f64_to_f32(v126);
+        let v128 = s.and(v127, s.splat(0x7fffffff));
+        let v129 = s.equal(v128, s.splat(0));
+        let v130 = s.and_not(v129, v127);
+        let v131 = s.greater(v128, s.splat(0x477fe000));
+        (v130, v131)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCore555d7b0f;
+
+impl Program for TensorCore555d7b0f {
+    const BLOCK: usize = 16;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.max_pairs(v3, x.exponents(s, 4));
+        let v5 = s.max_pairs(v4, x.exponents(s, 5));
+        let v6 = s.max_pairs(v5, x.exponents(s, 6));
+        let v7 = s.max_pairs(v6, x.exponents(s, 7));
+        let v8 = s.shift_left(v7, s.splat(16));
+        let v9 = s.max_pairs(v7, v8);
+        let v10 = s.shift_signed(v9, s.splat(16));
+        let v11 = s.and(c, s.splat(0x7fffffff));
+        let v12 = s.equal(v11, s.splat(0));
+        let v13 = s.shift_right(v11, s.splat(23));
+        let v14 = s.add(v13, s.splat(-127));
+        let v15 = s.max(v14, s.splat(-14));
+        let v16 = s.select(v12, s.splat(-16000), v15);
+        let v17 = s.max(v10, v16);
+        let v18 = s.add(v17, s.splat(-13));
+        let v19 = s.max(v18, s.splat(-33));
+        let v20 = s.sub(s.splat(127), v19);
+        let v21 = s.shift_left(v20, s.splat(23));
+        let v22 = s.mul_f32(v0, v21);
+        let v23 = s.f32_to_i32(v22);
+        let v24 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v25 = s.mul_f32(v24, v21);
+        let v26 = s.f32_to_i32(v25);
+        let v27 = s.add(v23, v26);
+        let v28 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v29 = s.mul_f32(v28, v21);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v32 = s.mul_f32(v31, v21);
+        let v33 = s.f32_to_i32(v32);
+        let v34 = s.add(v30, v33);
+        let v35 = s.add(v27, v34);
+        let v36 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v37 = s.mul_f32(v36, v21);
+        let v38 = s.f32_to_i32(v37);
+        let v39 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v40 = s.mul_f32(v39, v21);
+        let v41 = s.f32_to_i32(v40);
+        let v42 = s.add(v38, v41);
+        let v43 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v44 = s.mul_f32(v43, v21);
+        let v45 = s.f32_to_i32(v44);
+        let v46 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v47 = s.mul_f32(v46, v21);
+        let v48 = s.f32_to_i32(v47);
+        let v49 = s.add(v45, v48);
+        let v50 = s.add(v42, v49);
+        let v51 = s.add(v35, v50);
+        let v52 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v53 = s.mul_f32(v52, v21);
+        let v54 = s.f32_to_i32(v53);
+        let v55 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v56 = s.mul_f32(v55, v21);
+        let v57 = s.f32_to_i32(v56);
+        let v58 = s.add(v54, v57);
+        let v59 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v60 = s.mul_f32(v59, v21);
+        let v61 = s.f32_to_i32(v60);
+        let v62 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v63 = s.mul_f32(v62, v21);
+        let v64 = s.f32_to_i32(v63);
+        let v65 = s.add(v61, v64);
+        let v66 = s.add(v58, v65);
+        let v67 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v68 = s.mul_f32(v67, v21);
+        let v69 = s.f32_to_i32(v68);
+        let v70 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v71 = s.mul_f32(v70, v21);
+        let v72 = s.f32_to_i32(v71);
+        let v73 = s.add(v69, v72);
+        let v74 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v75 = s.mul_f32(v74, v21);
+        let v76 = s.f32_to_i32(v75);
+        let v77 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v78 = s.mul_f32(v77, v21);
+        let v79 = s.f32_to_i32(v78);
+        let v80 = s.add(v76, v79);
+        let v81 = s.add(v73, v80);
+        let v82 = s.add(v66, v81);
+        let v83 = s.add(v51, v82);
+        let v84 = s.mul_f32(c, v21);
+        let v85 = s.f32_to_i32(v84);
+        let v86 = s.add(v83, v85);
+        let v87 = s.i32_to_f64(v86);
+        let v88 = s.i32_to_f32(v86);
+        let v89 = s.add(s.splat(127), v19);
+        let v90 = s.shift_left(v89, s.splat(23));
+        let v91 = s.mul_f32(v88, v90);
+        let v92 = s.f32_to_f64(v91);
+        let v93 = s.f64_to_high(v92);
+        let v94 = s.and(v93, s.splat(0x7fffffff));
+        let v95 = s.shift_right(v94, s.splat(20));
+        let v96 = s.add(v95, s.splat(-1023));
+        let v97 = s.add(v96, s.splat(-10));
+        let v98 = s.max(v97, s.splat(-24));
+        let v99 = s.sub(v98, v19);
+        let v100 = s.sub(s.splat(1023), v99);
+        let v101 = s.shift_left(v100, s.splat(20));
+        let v102 = s.f64_from_high(v101);
+        let v103 = s.mul_f64(v87, v102);
+        let v104 = s.round_f64(v103, Rounding::Near);
+        let v105 = s.add(s.splat(1023), v98);
+        let v106 = s.shift_left(v105, s.splat(20));
+        let v107 = s.f64_from_high(v106);
+        let v108 = s.mul_f64(v104, v107);
+        let v109 = s.f64_to_f32(v108);
+        let v110 = s.and(v109, s.splat(0x7fffffff));
+        let v111 = s.equal(v110, s.splat(0));
+        let v112 = s.and_not(v111, v109);
+        let v113 = s.greater(v110, s.splat(0x477fe000));
+        (v112, v113)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.max_pairs(v4, x.exponents(s, 4));
+        let v6 = s.max_pairs(v5, x.exponents(s, 5));
+        let v7 = s.max_pairs(v6, x.exponents(s, 6));
+        let v8 = s.max_pairs(v7, x.exponents(s, 7));
+        let v9 = s.shift_left(v8, s.splat(16));
+        let v10 = s.max_pairs(v8, v9);
+        let v11 = s.shift_signed(v10, s.splat(16));
+        let v12 = s.and(c, s.splat(0x7fffffff));
+        let v13 = s.equal(v12, s.splat(0));
+        let v14 = s.shift_right(v12, s.splat(23));
+        let v15 = s.add(v14, s.splat(-127));
+        let v16 = s.max(v15, s.splat(-14));
+        let v17 = s.select(v13, s.splat(-16000), v16);
+        let v18 = s.max(v11, v17);
+        let v19 = s.add(v18, s.splat(-13));
+        let v20 = s.max(v19, s.splat(-33));
+        let v21 = s.sub(s.splat(1023), v20);
+        let v22 = s.shift_left(v21, s.splat(20));
+        let v23 = s.f64_from_high(v22);
+        let v24 = s.mul_f64(v1, v23);
+        let v25 = s.f64_to_i32(v24);
+        let v26 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v27 = s.f32_to_f64(v26);
+        let v28 = s.mul_f64(v27, v23);
+        let v29 = s.f64_to_i32(v28);
+        let v30 = s.add(v25, v29);
+        let v31 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v32 = s.f32_to_f64(v31);
+        let v33 = s.mul_f64(v32, v23);
+        let v34 = s.f64_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v36 = s.f32_to_f64(v35);
+        let v37 = s.mul_f64(v36, v23);
+        let v38 = s.f64_to_i32(v37);
+        let v39 = s.add(v34, v38);
+        let v40 = s.add(v30, v39);
+        let v41 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v42 = s.f32_to_f64(v41);
+        let v43 = s.mul_f64(v42, v23);
+        let v44 = s.f64_to_i32(v43);
+        let v45 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v46 = s.f32_to_f64(v45);
+        let v47 = s.mul_f64(v46, v23);
+        let v48 = s.f64_to_i32(v47);
+        let v49 = s.add(v44, v48);
+        let v50 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.mul_f64(v51, v23);
+        let v53 = s.f64_to_i32(v52);
+        let v54 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v55 = s.f32_to_f64(v54);
+        let v56 = s.mul_f64(v55, v23);
+        let v57 = s.f64_to_i32(v56);
+        let v58 = s.add(v53, v57);
+        let v59 = s.add(v49, v58);
+        let v60 = s.add(v40, v59);
+        let v61 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v62 = s.f32_to_f64(v61);
+        let v63 = s.mul_f64(v62, v23);
+        let v64 = s.f64_to_i32(v63);
+        let v65 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v66 = s.f32_to_f64(v65);
+        let v67 = s.mul_f64(v66, v23);
+        let v68 = s.f64_to_i32(v67);
+        let v69 = s.add(v64, v68);
+        let v70 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v71 = s.f32_to_f64(v70);
+        let v72 = s.mul_f64(v71, v23);
+        let v73 = s.f64_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v75 = s.f32_to_f64(v74);
+        let v76 = s.mul_f64(v75, v23);
+        let v77 = s.f64_to_i32(v76);
+        let v78 = s.add(v73, v77);
+        let v79 = s.add(v69, v78);
+        let v80 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v81 = s.f32_to_f64(v80);
+        let v82 = s.mul_f64(v81, v23);
+        let v83 = s.f64_to_i32(v82);
+        let v84 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v85 = s.f32_to_f64(v84);
+        let v86 = s.mul_f64(v85, v23);
+        let v87 = s.f64_to_i32(v86);
+        let v88 = s.add(v83, v87);
+        let v89 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v90 = s.f32_to_f64(v89);
+        let v91 = s.mul_f64(v90, v23);
+        let v92 = s.f64_to_i32(v91);
+        let v93 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v94 = s.f32_to_f64(v93);
+        let v95 = s.mul_f64(v94, v23);
+        let v96 = s.f64_to_i32(v95);
+        let v97 = s.add(v92, v96);
+        let v98 = s.add(v88, v97);
+        let v99 = s.add(v79, v98);
+        let v100 = s.add(v60, v99);
+        let v101 = s.f32_to_f64(c);
+        let v102 = s.mul_f64(v101, v23);
+        let v103 = s.f64_to_i32(v102);
+        let v104 = s.add(v100, v103);
+        let v105 = s.i32_to_f64(v104);
+        let v106 = s.add(s.splat(1023), v20);
+        let v107 = s.shift_left(v106, s.splat(20));
+        let v108 = s.f64_from_high(v107);
+        let v109 = s.mul_f64(v105, v108);
+        let v110 = s.f64_to_high(v109);
+        let v111 = s.and(v110, s.splat(0x7fffffff));
+        let v112 = s.shift_right(v111, s.splat(20));
+        let v113 = s.add(v112, s.splat(-1023));
+        let v114 = s.add(v113, s.splat(-10));
+        let v115 = s.max(v114, s.splat(-24));
+        let v116 = s.sub(v115, v20);
+        let v117 = s.sub(s.splat(1023), v116);
+        let v118 = s.shift_left(v117, s.splat(20));
+        let v119 = s.f64_from_high(v118);
+        let v120 = s.mul_f64(v105, v119);
+        let v121 = s.round_f64(v120, Rounding::Near);
+        let v122 = s.add(s.splat(1023), v115);
+        let v123 = s.shift_left(v122, s.splat(20));
+        let v124 = s.f64_from_high(v123);
+        let v125 = s.mul_f64(v121, v124);
+        let v126 = s.f64_to_f32(v125);
+        let v127 = s.and(v126, s.splat(0x7fffffff));
+        let v128 = s.equal(v127, s.splat(0));
+        let v129 = s.and_not(v128, v126);
+        let v130 = s.greater(v127, s.splat(0x477fe000));
+        (v129, v130)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCore64c605b8;
+
+impl Program for TensorCore64c605b8 {
+    const BLOCK: usize = 16;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.max_pairs(v3, x.exponents(s, 4));
+        let v5 = s.max_pairs(v4, x.exponents(s, 5));
+        let v6 = s.max_pairs(v5, x.exponents(s, 6));
+        let v7 = s.max_pairs(v6, x.exponents(s, 7));
+        let v8 = s.shift_left(v7, s.splat(16));
+        let v9 = s.max_pairs(v7, v8);
+        let v10 = s.shift_signed(v9, s.splat(16));
+        let v11 = s.and(c, s.splat(0x7fffffff));
+        let v12 = s.shift_right(v11, s.splat(23));
+        let v13 = s.add(v12, s.splat(-127));
+        let v14 = s.max(v10, v13);
+        let v15 = s.add(v14, s.splat(-13));
+        let v16 = s.max(v15, s.splat(-126));
+        let v17 = s.sub(s.splat(127), v16);
+        let v18 = s.shift_left(v17, s.splat(23));
+        let v19 = s.mul_f32(v0, v18);
+        let v20 = s.f32_to_i32(v19);
+        let v21 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v22 = s.mul_f32(v21, v18);
+        let v23 = s.f32_to_i32(v22);
+        let v24 = s.add(v20, v23);
+        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v26 = s.mul_f32(v25, v18);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v29 = s.mul_f32(v28, v18);
+        let v30 = s.f32_to_i32(v29);
+        let v31 = s.add(v27, v30);
+        let v32 = s.add(v24, v31);
+        let v33 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v34 = s.mul_f32(v33, v18);
+        let v35 = s.f32_to_i32(v34);
+        let v36 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v37 = s.mul_f32(v36, v18);
+        let v38 = s.f32_to_i32(v37);
+        let v39 = s.add(v35, v38);
+        let v40 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v41 = s.mul_f32(v40, v18);
+        let v42 = s.f32_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v44 = s.mul_f32(v43, v18);
+        let v45 = s.f32_to_i32(v44);
+        let v46 = s.add(v42, v45);
+        let v47 = s.add(v39, v46);
+        let v48 = s.add(v32, v47);
+        let v49 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v50 = s.mul_f32(v49, v18);
+        let v51 = s.f32_to_i32(v50);
+        let v52 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v53 = s.mul_f32(v52, v18);
+        let v54 = s.f32_to_i32(v53);
+        let v55 = s.add(v51, v54);
+        let v56 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v57 = s.mul_f32(v56, v18);
+        let v58 = s.f32_to_i32(v57);
+        let v59 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v60 = s.mul_f32(v59, v18);
+        let v61 = s.f32_to_i32(v60);
+        let v62 = s.add(v58, v61);
+        let v63 = s.add(v55, v62);
+        let v64 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v65 = s.mul_f32(v64, v18);
+        let v66 = s.f32_to_i32(v65);
+        let v67 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v68 = s.mul_f32(v67, v18);
+        let v69 = s.f32_to_i32(v68);
+        let v70 = s.add(v66, v69);
+        let v71 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v72 = s.mul_f32(v71, v18);
+        let v73 = s.f32_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v75 = s.mul_f32(v74, v18);
+        let v76 = s.f32_to_i32(v75);
+        let v77 = s.add(v73, v76);
+        let v78 = s.add(v70, v77);
+        let v79 = s.add(v63, v78);
+        let v80 = s.add(v48, v79);
+        let v81 = s.mul_f32(c, v18);
+        let v82 = s.f32_to_i32(v81);
+        let v83 = s.add(v80, v82);
+        let v84 = s.abs(v83);
+        let v85 = s.shift_right(v84, s.splat(24));
+        let v86 = s.and_not(v85, v84);
+        let v87 = s.i32_to_f32(v86);
+        let v88 = s.and(v87, s.splat(-1024));
+        let v89 = s.and(v83, s.splat(i32::MIN));
+        let v90 = s.or(v88, v89);
+        let v91 = s.add(s.splat(127), v16);
+        let v92 = s.shift_left(v91, s.splat(23));
+        let v93 = s.mul_f32(v90, v92);
+        let v94 = s.equal(v11, s.splat(0));
+        let v95 = s.add(v11, s.splat(0x68800000));
+        let v96 = s.greater(v95, s.splat(-0x2b000001));
+        let v97 = s.and_not(v94, v96);
+        (v93, v97)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.max_pairs(v4, x.exponents(s, 4));
+        let v6 = s.max_pairs(v5, x.exponents(s, 5));
+        let v7 = s.max_pairs(v6, x.exponents(s, 6));
+        let v8 = s.max_pairs(v7, x.exponents(s, 7));
+        let v9 = s.shift_left(v8, s.splat(16));
+        let v10 = s.max_pairs(v8, v9);
+        let v11 = s.shift_signed(v10, s.splat(16));
+        let v12 = s.and(c, s.splat(0x7fffffff));
+        let v13 = s.equal(v12, s.splat(0));
+        let v14 = s.shift_right(v12, s.splat(23));
+        let v15 = s.add(v14, s.splat(-127));
+        let v16 = s.max(v15, s.splat(-126));
+        let v17 = s.select(v13, s.splat(-16000), v16);
+        let v18 = s.max(v11, v17);
+        let v19 = s.add(v18, s.splat(-13));
+        let v20 = s.max(v19, s.splat(-145));
+        let v21 = s.sub(s.splat(1023), v20);
+        let v22 = s.shift_left(v21, s.splat(20));
+        let v23 = s.f64_from_high(v22);
+        let v24 = s.mul_f64(v1, v23);
+        let v25 = s.f64_to_i32(v24);
+        let v26 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v27 = s.f32_to_f64(v26);
+        let v28 = s.mul_f64(v27, v23);
+        let v29 = s.f64_to_i32(v28);
+        let v30 = s.add(v25, v29);
+        let v31 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v32 = s.f32_to_f64(v31);
+        let v33 = s.mul_f64(v32, v23);
+        let v34 = s.f64_to_i32(v33);
+        let v35 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v36 = s.f32_to_f64(v35);
+        let v37 = s.mul_f64(v36, v23);
+        let v38 = s.f64_to_i32(v37);
+        let v39 = s.add(v34, v38);
+        let v40 = s.add(v30, v39);
+        let v41 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v42 = s.f32_to_f64(v41);
+        let v43 = s.mul_f64(v42, v23);
+        let v44 = s.f64_to_i32(v43);
+        let v45 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v46 = s.f32_to_f64(v45);
+        let v47 = s.mul_f64(v46, v23);
+        let v48 = s.f64_to_i32(v47);
+        let v49 = s.add(v44, v48);
+        let v50 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.mul_f64(v51, v23);
+        let v53 = s.f64_to_i32(v52);
+        let v54 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v55 = s.f32_to_f64(v54);
+        let v56 = s.mul_f64(v55, v23);
+        let v57 = s.f64_to_i32(v56);
+        let v58 = s.add(v53, v57);
+        let v59 = s.add(v49, v58);
+        let v60 = s.add(v40, v59);
+        let v61 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v62 = s.f32_to_f64(v61);
+        let v63 = s.mul_f64(v62, v23);
+        let v64 = s.f64_to_i32(v63);
+        let v65 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v66 = s.f32_to_f64(v65);
+        let v67 = s.mul_f64(v66, v23);
+        let v68 = s.f64_to_i32(v67);
+        let v69 = s.add(v64, v68);
+        let v70 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v71 = s.f32_to_f64(v70);
+        let v72 = s.mul_f64(v71, v23);
+        let v73 = s.f64_to_i32(v72);
+        let v74 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v75 = s.f32_to_f64(v74);
+        let v76 = s.mul_f64(v75, v23);
+        let v77 = s.f64_to_i32(v76);
+        let v78 = s.add(v73, v77);
+        let v79 = s.add(v69, v78);
+        let v80 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v81 = s.f32_to_f64(v80);
+        let v82 = s.mul_f64(v81, v23);
+        let v83 = s.f64_to_i32(v82);
+        let v84 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v85 = s.f32_to_f64(v84);
+        let v86 = s.mul_f64(v85, v23);
+        let v87 = s.f64_to_i32(v86);
+        let v88 = s.add(v83, v87);
+        let v89 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v90 = s.f32_to_f64(v89);
+        let v91 = s.mul_f64(v90, v23);
+        let v92 = s.f64_to_i32(v91);
+        let v93 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v94 = s.f32_to_f64(v93);
+        let v95 = s.mul_f64(v94, v23);
+        let v96 = s.f64_to_i32(v95);
+        let v97 = s.add(v92, v96);
+        let v98 = s.add(v88, v97);
+        let v99 = s.add(v79, v98);
+        let v100 = s.add(v60, v99);
+        let v101 = s.f32_to_f64(c);
+        let v102 = s.mul_f64(v101, v23);
+        let v103 = s.f64_to_i32(v102);
+        let v104 = s.add(v100, v103);
+        let v105 = s.i32_to_f64(v104);
+        let v106 = s.add(s.splat(1023), v20);
+        let v107 = s.shift_left(v106, s.splat(20));
+        let v108 = s.f64_from_high(v107);
+        let v109 = s.mul_f64(v105, v108);
+        let v110 = s.f64_to_high(v109);
+        let v111 = s.and(v110, s.splat(0x7fffffff));
+        let v112 = s.shift_right(v111, s.splat(20));
+        let v113 = s.add(v112, s.splat(-1023));
+        let v114 = s.add(v113, s.splat(-13));
+        let v115 = s.max(v114, s.splat(-139));
+        let v116 = s.sub(v115, v20);
+        let v117 = s.sub(s.splat(1023), v116);
+        let v118 = s.shift_left(v117, s.splat(20));
+        let v119 = s.f64_from_high(v118);
+        let v120 = s.mul_f64(v105, v119);
+        let v121 = s.f64_to_i32(v120);
+        let v122 = s.i32_to_f64(v121);
+        let v123 = s.add(s.splat(1023), v115);
+        let v124 = s.shift_left(v123, s.splat(20));
+        let v125 = s.f64_from_high(v124);
+        let v126 = s.mul_f64(v122, v125);
+        let v127 = s.f64_to_f32(v126);
+        let v128 = s.and(v127, s.splat(0x7fffffff));
+        let v129 = s.greater(v128, s.splat(0x7f7fffff));
+        (v127, v129)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCore703dbb11;
+
+impl Program for TensorCore703dbb11 {
+    const BLOCK: usize = 8;
+    const MEETS_EXTREMES: bool = true;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.and(c, s.splat(0x7fffffff));
+        let v8 = s.shift_right(v7, s.splat(23));
+        let v9 = s.add(v8, s.splat(-127));
+        let v10 = s.max(v6, v9);
+        let v11 = s.add(v10, s.splat(-25));
+        let v12 = s.max(v11, s.splat(-126));
+        let v13 = s.sub(s.splat(127), v12);
+        let v14 = s.shift_left(v13, s.splat(23));
+        let v15 = s.mul_f32(v0, v14);
+        let v16 = s.f32_to_i32(v15);
+        let v17 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v18 = s.mul_f32(v17, v14);
+        let v19 = s.f32_to_i32(v18);
+        let v20 = s.add(v16, v19);
+        let v21 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v22 = s.mul_f32(v21, v14);
+        let v23 = s.f32_to_i32(v22);
+        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v25 = s.mul_f32(v24, v14);
+        let v26 = s.f32_to_i32(v25);
+        let v27 = s.add(v23, v26);
+        let v28 = s.add(v20, v27);
+        let v29 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v30 = s.mul_f32(v29, v14);
+        let v31 = s.f32_to_i32(v30);
+        let v32 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v33 = s.mul_f32(v32, v14);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.add(v31, v34);
+        let v36 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v37 = s.mul_f32(v36, v14);
+        let v38 = s.f32_to_i32(v37);
+        let v39 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v40 = s.mul_f32(v39, v14);
+        let v41 = s.f32_to_i32(v40);
+        let v42 = s.add(v38, v41);
+        let v43 = s.add(v35, v42);
+        let v44 = s.add(v28, v43);
+        let v45 = s.mul_f32(c, v14);
+        let v46 = s.f32_to_i32(v45);
+        let v47 = s.add(v44, v46);
+        let v48 = s.abs(v47);
+        let v49 = s.shift_right(v48, s.splat(24));
+        let v50 = s.and_not(v49, v48);
+        let v51 = s.i32_to_f32(v50);
+        let v52 = s.and(v47, s.splat(i32::MIN));
+        let v53 = s.or(v51, v52);
+        let v54 = s.add(s.splat(127), v12);
+        let v55 = s.shift_left(v54, s.splat(23));
+        let v56 = s.mul_f32(v53, v55);
+        let v57 = s.equal(v7, s.splat(0));
+        let v58 = s.add(v7, s.splat(0x68800000));
+        let v59 = s.greater(v58, s.splat(-0x2b000001));
+        let v60 = s.and_not(v57, v59);
+        (v56, v60)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.f32_to_f64(x.a(s, 0));
+        let v1 = s.f32_to_f64(x.b(s, 0));
+        let v2 = s.mul_f64(v0, v1);
+        let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v4 = s.max_pairs(v3, x.exponents(s, 2));
+        let v5 = s.max_pairs(v4, x.exponents(s, 3));
+        let v6 = s.shift_left(v5, s.splat(16));
+        let v7 = s.max_pairs(v5, v6);
+        let v8 = s.shift_signed(v7, s.splat(16));
+        let v9 = s.and(c, s.splat(0x7fffffff));
+        let v10 = s.equal(v9, s.splat(0));
+        let v11 = s.shift_right(v9, s.splat(23));
+        let v12 = s.add(v11, s.splat(-127));
+        let v13 = s.max(v12, s.splat(-126));
+        let v14 = s.select(v10, s.splat(-16000), v13);
+        let v15 = s.max(v8, v14);
+        let v16 = s.add(v15, s.splat(-25));
+        let v17 = s.max(v16, s.splat(-158));
+        let v18 = s.sub(s.splat(1023), v17);
+        let v19 = s.shift_left(v18, s.splat(20));
+        let v20 = s.f64_from_high(v19);
+        let v21 = s.mul_f64(v2, v20);
+        let v22 = s.f64_to_i32(v21);
+        let v23 = s.f32_to_f64(x.a(s, 1));
+        let v24 = s.f32_to_f64(x.b(s, 1));
+        let v25 = s.mul_f64(v23, v24);
+        let v26 = s.mul_f64(v25, v20);
+        let v27 = s.f64_to_i32(v26);
+        let v28 = s.add(v22, v27);
+        let v29 = s.f32_to_f64(x.a(s, 2));
+        let v30 = s.f32_to_f64(x.b(s, 2));
+        let v31 = s.mul_f64(v29, v30);
+        let v32 = s.mul_f64(v31, v20);
+        let v33 = s.f64_to_i32(v32);
+        let v34 = s.f32_to_f64(x.a(s, 3));
+        let v35 = s.f32_to_f64(x.b(s, 3));
+        let v36 = s.mul_f64(v34, v35);
+        let v37 = s.mul_f64(v36, v20);
+        let v38 = s.f64_to_i32(v37);
+        let v39 = s.add(v33, v38);
+        let v40 = s.add(v28, v39);
+        let v41 = s.f32_to_f64(x.a(s, 4));
+        let v42 = s.f32_to_f64(x.b(s, 4));
+        let v43 = s.mul_f64(v41, v42);
+        let v44 = s.mul_f64(v43, v20);
+        let v45 = s.f64_to_i32(v44);
+        let v46 = s.f32_to_f64(x.a(s, 5));
+        let v47 = s.f32_to_f64(x.b(s, 5));
+        let v48 = s.mul_f64(v46, v47);
+        let v49 = s.mul_f64(v48, v20);
+        let v50 = s.f64_to_i32(v49);
+        let v51 = s.add(v45, v50);
+        let v52 = s.f32_to_f64(x.a(s, 6));
+        let v53 = s.f32_to_f64(x.b(s, 6));
+        let v54 = s.mul_f64(v52, v53);
+        let v55 = s.mul_f64(v54, v20);
+        let v56 = s.f64_to_i32(v55);
+        let v57 = s.f32_to_f64(x.a(s, 7));
+        let v58 = s.f32_to_f64(x.b(s, 7));
+        let v59 = s.mul_f64(v57, v58);
+        let v60 = s.mul_f64(v59, v20);
+        let v61 = s.f64_to_i32(v60);
+        let v62 = s.add(v56, v61);
+        let v63 = s.add(v51, v62);
+        let v64 = s.add(v40, v63);
+        let v65 = s.f32_to_f64(c);
+        let v66 = s.mul_f64(v65, v20);
+        let v67 = s.f64_to_i32(v66);
+        let v68 = s.add(v64, v67);
+        let v69 = s.i32_to_f64(v68);
+        let v70 = s.add(s.splat(1023), v17);
+        let v71 = s.shift_left(v70, s.splat(20));
+        let v72 = s.f64_from_high(v71);
+        let v73 = s.mul_f64(v69, v72);
+        let v74 = s.f64_to_high(v73);
+        let v75 = s.and(v74, s.splat(0x7fffffff));
+        let v76 = s.shift_right(v75, s.splat(20));
+        let v77 = s.add(v76, s.splat(-1023));
+        let v78 = s.add(v77, s.splat(-23));
+        let v79 = s.max(v78, s.splat(-149));
+        let v80 = s.sub(v79, v17);
+        let v81 = s.sub(s.splat(1023), v80);
+        let v82 = s.shift_left(v81, s.splat(20));
+        let v83 = s.f64_from_high(v82);
+        let v84 = s.mul_f64(v69, v83);
+        let v85 = s.f64_to_i32(v84);
+        let v86 = s.i32_to_f64(v85);
+        let v87 = s.add(s.splat(1023), v79);
+        let v88 = s.shift_left(v87, s.splat(20));
+        let v89 = s.f64_from_high(v88);
+        let v90 = s.mul_f64(v86, v89);
+        let v91 = s.f64_to_f32(v90);
+        let v92 = s.and(v91, s.splat(0x7fffffff));
+        let v93 = s.equal(v92, s.splat(0));
+        let v94 = s.and_not(v93, v91);
+        let v95 = s.greater(v92, s.splat(0x7f7fffff));
+        (v94, v95)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCore745f3655;
+
+impl Program for TensorCore745f3655 {
+    const BLOCK: usize = 8;
+    const MEETS_EXTREMES: bool = true;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.and(c, s.splat(0x7fffffff));
+        let v8 = s.shift_right(v7, s.splat(23));
+        let v9 = s.add(v8, s.splat(-127));
+        let v10 = s.max(v6, v9);
+        let v11 = s.add(v10, s.splat(-24));
+        let v12 = s.max(v11, s.splat(-126));
+        let v13 = s.sub(s.splat(127), v12);
+        let v14 = s.shift_left(v13, s.splat(23));
+        let v15 = s.mul_f32(v0, v14);
+        let v16 = s.f32_to_i32(v15);
+        let v17 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v18 = s.mul_f32(v17, v14);
+        let v19 = s.f32_to_i32(v18);
+        let v20 = s.add(v16, v19);
+        let v21 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v22 = s.mul_f32(v21, v14);
+        let v23 = s.f32_to_i32(v22);
+        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v25 = s.mul_f32(v24, v14);
+        let v26 = s.f32_to_i32(v25);
+        let v27 = s.add(v23, v26);
+        let v28 = s.add(v20, v27);
+        let v29 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v30 = s.mul_f32(v29, v14);
+        let v31 = s.f32_to_i32(v30);
+        let v32 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v33 = s.mul_f32(v32, v14);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.add(v31, v34);
+        let v36 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v37 = s.mul_f32(v36, v14);
+        let v38 = s.f32_to_i32(v37);
+        let v39 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v40 = s.mul_f32(v39, v14);
+        let v41 = s.f32_to_i32(v40);
+        let v42 = s.add(v38, v41);
+        let v43 = s.add(v35, v42);
+        let v44 = s.add(v28, v43);
+        let v45 = s.mul_f32(c, v14);
+        let v46 = s.f32_to_i32(v45);
+        let v47 = s.add(v44, v46);
+        let v48 = s.abs(v47);
+        let v49 = s.shift_right(v48, s.splat(24));
+        let v50 = s.and_not(v49, v48);
+        let v51 = s.i32_to_f32(v50);
+        let v52 = s.and(v47, s.splat(i32::MIN));
+        let v53 = s.or(v51, v52);
+        let v54 = s.add(s.splat(127), v12);
+        let v55 = s.shift_left(v54, s.splat(23));
+        let v56 = s.mul_f32(v53, v55);
+        let v57 = s.equal(v7, s.splat(0));
+        let v58 = s.add(v7, s.splat(0x68800000));
+        let v59 = s.greater(v58, s.splat(-0x2b000001));
+        let v60 = s.and_not(v57, v59);
+        (v56, v60)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.f32_to_f64(x.a(s, 0));
+        let v1 = s.f32_to_f64(x.b(s, 0));
+        let v2 = s.mul_f64(v0, v1);
+        let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v4 = s.max_pairs(v3, x.exponents(s, 2));
+        let v5 = s.max_pairs(v4, x.exponents(s, 3));
+        let v6 = s.shift_left(v5, s.splat(16));
+        let v7 = s.max_pairs(v5, v6);
+        let v8 = s.shift_signed(v7, s.splat(16));
+        let v9 = s.and(c, s.splat(0x7fffffff));
+        let v10 = s.equal(v9, s.splat(0));
+        let v11 = s.shift_right(v9, s.splat(23));
+        let v12 = s.add(v11, s.splat(-127));
+        let v13 = s.max(v12, s.splat(-126));
+        let v14 = s.select(v10, s.splat(-16000), v13);
+        let v15 = s.max(v8, v14);
+        let v16 = s.add(v15, s.splat(-24));
+        let v17 = s.max(v16, s.splat(-156));
+        let v18 = s.sub(s.splat(1023), v17);
+        let v19 = s.shift_left(v18, s.splat(20));
+        let v20 = s.f64_from_high(v19);
+        let v21 = s.mul_f64(v2, v20);
+        let v22 = s.f64_to_i32(v21);
+        let v23 = s.f32_to_f64(x.a(s, 1));
+        let v24 = s.f32_to_f64(x.b(s, 1));
+        let v25 = s.mul_f64(v23, v24);
+        let v26 = s.mul_f64(v25, v20);
+        let v27 = s.f64_to_i32(v26);
+        let v28 = s.add(v22, v27);
+        let v29 = s.f32_to_f64(x.a(s, 2));
+        let v30 = s.f32_to_f64(x.b(s, 2));
+        let v31 = s.mul_f64(v29, v30);
+        let v32 = s.mul_f64(v31, v20);
+        let v33 = s.f64_to_i32(v32);
+        let v34 = s.f32_to_f64(x.a(s, 3));
+        let v35 = s.f32_to_f64(x.b(s, 3));
+        let v36 = s.mul_f64(v34, v35);
+        let v37 = s.mul_f64(v36, v20);
+        let v38 = s.f64_to_i32(v37);
+        let v39 = s.add(v33, v38);
+        let v40 = s.add(v28, v39);
+        let v41 = s.f32_to_f64(x.a(s, 4));
+        let v42 = s.f32_to_f64(x.b(s, 4));
+        let v43 = s.mul_f64(v41, v42);
+        let v44 = s.mul_f64(v43, v20);
+        let v45 = s.f64_to_i32(v44);
+        let v46 = s.f32_to_f64(x.a(s, 5));
+        let v47 = s.f32_to_f64(x.b(s, 5));
+        let v48 = s.mul_f64(v46, v47);
+        let v49 = s.mul_f64(v48, v20);
+        let v50 = s.f64_to_i32(v49);
+        let v51 = s.add(v45, v50);
+        let v52 = s.f32_to_f64(x.a(s, 6));
+        let v53 = s.f32_to_f64(x.b(s, 6));
+        let v54 = s.mul_f64(v52, v53);
+        let v55 = s.mul_f64(v54, v20);
+        let v56 = s.f64_to_i32(v55);
+        let v57 = s.f32_to_f64(x.a(s, 7));
+        let v58 = s.f32_to_f64(x.b(s, 7));
+        let v59 = s.mul_f64(v57, v58);
+        let v60 = s.mul_f64(v59, v20);
+        let v61 = s.f64_to_i32(v60);
+        let v62 = s.add(v56, v61);
+        let v63 = s.add(v51, v62);
+        let v64 = s.add(v40, v63);
+        let v65 = s.f32_to_f64(c);
+        let v66 = s.mul_f64(v65, v20);
+        let v67 = s.f64_to_i32(v66);
+        let v68 = s.add(v64, v67);
+        let v69 = s.i32_to_f64(v68);
+        let v70 = s.add(s.splat(1023), v17);
+        let v71 = s.shift_left(v70, s.splat(20));
+        let v72 = s.f64_from_high(v71);
+        let v73 = s.mul_f64(v69, v72);
+        let v74 = s.f64_to_high(v73);
+        let v75 = s.and(v74, s.splat(0x7fffffff));
+        let v76 = s.shift_right(v75, s.splat(20));
+        let v77 = s.add(v76, s.splat(-1023));
+        let v78 = s.add(v77, s.splat(-23));
+        let v79 = s.max(v78, s.splat(-149));
+        let v80 = s.sub(v79, v17);
+        let v81 = s.sub(s.splat(1023), v80);
+        let v82 = s.shift_left(v81, s.splat(20));
+        let v83 = s.f64_from_high(v82);
+        let v84 = s.mul_f64(v69, v83);
+        let v85 = s.f64_to_i32(v84);
+        let v86 = s.i32_to_f64(v85);
+        let v87 = s.add(s.splat(1023), v79);
+        let v88 = s.shift_left(v87, s.splat(20));
+        let v89 = s.f64_from_high(v88);
+        let v90 = s.mul_f64(v86, v89);
+        let v91 = s.f64_to_f32(v90);
+        let v92 = s.and(v91, s.splat(0x7fffffff));
+        let v93 = s.equal(v92, s.splat(0));
+        let v94 = s.and_not(v93, v91);
+        let v95 = s.greater(v92, s.splat(0x7f7fffff));
+        (v94, v95)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCore7659fe74;
+
+impl Program for TensorCore7659fe74 {
+    const BLOCK: usize = 8;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.and(c, s.splat(0x7fffffff));
+        let v8 = s.shift_right(v7, s.splat(23));
+        let v9 = s.add(v8, s.splat(-127));
+        let v10 = s.max(v6, v9);
+        let v11 = s.add(v10, s.splat(-24));
+        let v12 = s.max(v11, s.splat(-126));
+        let v13 = s.sub(s.splat(127), v12);
+        let v14 = s.shift_left(v13, s.splat(23));
+        let v15 = s.mul_f32(v0, v14);
+        let v16 = s.f32_to_i32(v15);
+        let v17 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v18 = s.mul_f32(v17, v14);
+        let v19 = s.f32_to_i32(v18);
+        let v20 = s.add(v16, v19);
+        let v21 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v22 = s.mul_f32(v21, v14);
+        let v23 = s.f32_to_i32(v22);
+        let v24 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v25 = s.mul_f32(v24, v14);
+        let v26 = s.f32_to_i32(v25);
+        let v27 = s.add(v23, v26);
+        let v28 = s.add(v20, v27);
+        let v29 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v30 = s.mul_f32(v29, v14);
+        let v31 = s.f32_to_i32(v30);
+        let v32 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v33 = s.mul_f32(v32, v14);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.add(v31, v34);
+        let v36 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v37 = s.mul_f32(v36, v14);
+        let v38 = s.f32_to_i32(v37);
+        let v39 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v40 = s.mul_f32(v39, v14);
+        let v41 = s.f32_to_i32(v40);
+        let v42 = s.add(v38, v41);
+        let v43 = s.add(v35, v42);
+        let v44 = s.add(v28, v43);
+        let v45 = s.mul_f32(c, v14);
+        let v46 = s.f32_to_i32(v45);
+        let v47 = s.add(v44, v46);
+        let v48 = s.abs(v47);
+        let v49 = s.shift_right(v48, s.splat(24));
+        let v50 = s.and_not(v49, v48);
+        let v51 = s.i32_to_f32(v50);
+        let v52 = s.and(v47, s.splat(i32::MIN));
+        let v53 = s.or(v51, v52);
+        let v54 = s.add(s.splat(127), v12);
+        let v55 = s.shift_left(v54, s.splat(23));
+        let v56 = s.mul_f32(v53, v55);
+        let v57 = s.equal(v7, s.splat(0));
+        let v58 = s.add(v7, s.splat(0x68800000));
+        let v59 = s.greater(v58, s.splat(-0x2b000001));
+        let v60 = s.and_not(v57, v59);
+        (v56, v60)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.shift_left(v4, s.splat(16));
+        let v6 = s.max_pairs(v4, v5);
+        let v7 = s.shift_signed(v6, s.splat(16));
+        let v8 = s.and(c, s.splat(0x7fffffff));
+        let v9 = s.equal(v8, s.splat(0));
+        let v10 = s.shift_right(v8, s.splat(23));
+        let v11 = s.add(v10, s.splat(-127));
+        let v12 = s.max(v11, s.splat(-126));
+        let v13 = s.select(v9, s.splat(-16000), v12);
+        let v14 = s.max(v7, v13);
+        let v15 = s.add(v14, s.splat(-24));
+        let v16 = s.max(v15, s.splat(-156));
+        let v17 = s.sub(s.splat(1023), v16);
+        let v18 = s.shift_left(v17, s.splat(20));
+        let v19 = s.f64_from_high(v18);
+        let v20 = s.mul_f64(v1, v19);
+        let v21 = s.f64_to_i32(v20);
+        let v22 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v23 = s.f32_to_f64(v22);
+        let v24 = s.mul_f64(v23, v19);
+        let v25 = s.f64_to_i32(v24);
+        let v26 = s.add(v21, v25);
+        let v27 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v28 = s.f32_to_f64(v27);
+        let v29 = s.mul_f64(v28, v19);
+        let v30 = s.f64_to_i32(v29);
+        let v31 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v32 = s.f32_to_f64(v31);
+        let v33 = s.mul_f64(v32, v19);
+        let v34 = s.f64_to_i32(v33);
+        let v35 = s.add(v30, v34);
+        let v36 = s.add(v26, v35);
+        let v37 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v38 = s.f32_to_f64(v37);
+        let v39 = s.mul_f64(v38, v19);
+        let v40 = s.f64_to_i32(v39);
+        let v41 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v42 = s.f32_to_f64(v41);
+        let v43 = s.mul_f64(v42, v19);
+        let v44 = s.f64_to_i32(v43);
+        let v45 = s.add(v40, v44);
+        let v46 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v47 = s.f32_to_f64(v46);
+        let v48 = s.mul_f64(v47, v19);
+        let v49 = s.f64_to_i32(v48);
+        let v50 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v51 = s.f32_to_f64(v50);
+        let v52 = s.mul_f64(v51, v19);
+        let v53 = s.f64_to_i32(v52);
+        let v54 = s.add(v49, v53);
+        let v55 = s.add(v45, v54);
+        let v56 = s.add(v36, v55);
+        let v57 = s.f32_to_f64(c);
+        let v58 = s.mul_f64(v57, v19);
+        let v59 = s.f64_to_i32(v58);
+        let v60 = s.add(v56, v59);
+        let v61 = s.i32_to_f64(v60);
+        let v62 = s.add(s.splat(1023), v16);
+        let v63 = s.shift_left(v62, s.splat(20));
+        let v64 = s.f64_from_high(v63);
+        let v65 = s.mul_f64(v61, v64);
+        let v66 = s.and_f64(v65, s.splat_f64(0xffffffffe0000000));
+        let v67 = s.f64_to_f32(v66);
+        let v68 = s.and(v67, s.splat(0x7fffffff));
+        let v69 = s.greater(v68, s.splat(0x7f7fffff));
+        (v67, v69)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCore7ebc1dc1;
+
+impl Program for TensorCore7ebc1dc1 {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.shift_left(v1, s.splat(16));
+        let v3 = s.max_pairs(v1, v2);
+        let v4 = s.shift_signed(v3, s.splat(16));
+        let v5 = s.and(c, s.splat(0x7fffffff));
+        let v6 = s.shift_right(v5, s.splat(23));
+        let v7 = s.add(v6, s.splat(-127));
+        let v8 = s.max(v4, v7);
+        let v9 = s.add(v8, s.splat(-23));
+        let v10 = s.max(v9, s.splat(-126));
+        let v11 = s.sub(s.splat(127), v10);
+        let v12 = s.shift_left(v11, s.splat(23));
+        let v13 = s.mul_f32(v0, v12);
+        let v14 = s.f32_to_i32(v13);
+        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v16 = s.mul_f32(v15, v12);
+        let v17 = s.f32_to_i32(v16);
+        let v18 = s.add(v14, v17);
+        let v19 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v20 = s.mul_f32(v19, v12);
+        let v21 = s.f32_to_i32(v20);
+        let v22 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v23 = s.mul_f32(v22, v12);
+        let v24 = s.f32_to_i32(v23);
+        let v25 = s.add(v21, v24);
+        let v26 = s.add(v18, v25);
+        let v27 = s.mul_f32(c, v12);
+        let v28 = s.f32_to_i32(v27);
+        let v29 = s.add(v26, v28);
+        let v30 = s.abs(v29);
+        let v31 = s.shift_right(v30, s.splat(24));
+        let v32 = s.and_not(v31, v30);
+        let v33 = s.i32_to_f32(v32);
+        let v34 = s.and(v29, s.splat(i32::MIN));
+        let v35 = s.or(v33, v34);
+        let v36 = s.add(s.splat(127), v10);
+        let v37 = s.shift_left(v36, s.splat(23));
+        let v38 = s.mul_f32(v35, v37);
+        let v39 = s.equal(v5, s.splat(0));
+        let v40 = s.add(v5, s.splat(0x68800000));
+        let v41 = s.greater(v40, s.splat(-0x2b000001));
+        let v42 = s.and_not(v39, v41);
+        (v38, v42)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.shift_left(v2, s.splat(16));
+        let v4 = s.max_pairs(v2, v3);
+        let v5 = s.shift_signed(v4, s.splat(16));
+        let v6 = s.and(c, s.splat(0x7fffffff));
+        let v7 = s.equal(v6, s.splat(0));
+        let v8 = s.shift_right(v6, s.splat(23));
+        let v9 = s.add(v8, s.splat(-127));
+        let v10 = s.max(v9, s.splat(-126));
+        let v11 = s.select(v7, s.splat(-16000), v10);
+        let v12 = s.max(v5, v11);
+        let v13 = s.add(v12, s.splat(-23));
+        let v14 = s.max(v13, s.splat(-154));
+        let v15 = s.sub(s.splat(1023), v14);
+        let v16 = s.shift_left(v15, s.splat(20));
+        let v17 = s.f64_from_high(v16);
+        let v18 = s.mul_f64(v1, v17);
+        let v19 = s.f64_to_i32(v18);
+        let v20 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v21 = s.f32_to_f64(v20);
+        let v22 = s.mul_f64(v21, v17);
+        let v23 = s.f64_to_i32(v22);
+        let v24 = s.add(v19, v23);
+        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v26 = s.f32_to_f64(v25);
+        let v27 = s.mul_f64(v26, v17);
+        let v28 = s.f64_to_i32(v27);
+        let v29 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v30 = s.f32_to_f64(v29);
+        let v31 = s.mul_f64(v30, v17);
+        let v32 = s.f64_to_i32(v31);
+        let v33 = s.add(v28, v32);
+        let v34 = s.add(v24, v33);
+        let v35 = s.f32_to_f64(c);
+        let v36 = s.mul_f64(v35, v17);
+        let v37 = s.f64_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.i32_to_f64(v38);
+        let v40 = s.add(s.splat(1023), v14);
+        let v41 = s.shift_left(v40, s.splat(20));
+        let v42 = s.f64_from_high(v41);
+        let v43 = s.mul_f64(v39, v42);
+        let v44 = s.and_f64(v43, s.splat_f64(0xffffffffe0000000));
+        let v45 = s.f64_to_f32(v44);
+        let v46 = s.and(v45, s.splat(0x7fffffff));
+        let v47 = s.greater(v46, s.splat(0x7f7fffff));
+        (v45, v47)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCore8864b895;
+
+impl Program for TensorCore8864b895 {
+    const BLOCK: usize = 32;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15], [16, 17], [18, 19], [20, 21], [22, 23], [24, 25], [26, 27], [28, 29], [30, 31]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.max_pairs(v1, x.exponents(s, 2));
+        let v3 = s.max_pairs(v2, x.exponents(s, 3));
+        let v4 = s.max_pairs(v3, x.exponents(s, 4));
+        let v5 = s.max_pairs(v4, x.exponents(s, 5));
+        let v6 = s.max_pairs(v5, x.exponents(s, 6));
+        let v7 = s.max_pairs(v6, x.exponents(s, 7));
+        let v8 = s.max_pairs(v7, x.exponents(s, 8));
+        let v9 = s.max_pairs(v8, x.exponents(s, 9));
+        let v10 = s.max_pairs(v9, x.exponents(s, 10));
+        let v11 = s.max_pairs(v10, x.exponents(s, 11));
+        let v12 = s.max_pairs(v11, x.exponents(s, 12));
+        let v13 = s.max_pairs(v12, x.exponents(s, 13));
+        let v14 = s.max_pairs(v13, x.exponents(s, 14));
+        let v15 = s.max_pairs(v14, x.exponents(s, 15));
+        let v16 = s.shift_left(v15, s.splat(16));
+        let v17 = s.max_pairs(v15, v16);
+        let v18 = s.shift_signed(v17, s.splat(16));
+        let v19 = s.and(c, s.splat(0x7fffffff));
+        let v20 = s.equal(v19, s.splat(0));
+        let v21 = s.shift_right(v19, s.splat(23));
+        let v22 = s.add(v21, s.splat(-127));
+        let v23 = s.max(v22, s.splat(-14));
+        let v24 = s.select(v20, s.splat(-16000), v23);
+        let v25 = s.max(v18, v24);
+        let v26 = s.add(v25, s.splat(-13));
+        let v27 = s.max(v26, s.splat(-34));
+        let v28 = s.sub(s.splat(127), v27);
+        let v29 = s.shift_left(v28, s.splat(23));
+        let v30 = s.mul_f32(v0, v29);
+        let v31 = s.f32_to_i32(v30);
+        let v32 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v33 = s.mul_f32(v32, v29);
+        let v34 = s.f32_to_i32(v33);
+        let v35 = s.add(v31, v34);
+        let v36 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v37 = s.mul_f32(v36, v29);
+        let v38 = s.f32_to_i32(v37);
+        let v39 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v40 = s.mul_f32(v39, v29);
+        let v41 = s.f32_to_i32(v40);
+        let v42 = s.add(v38, v41);
+        let v43 = s.add(v35, v42);
+        let v44 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v45 = s.mul_f32(v44, v29);
+        let v46 = s.f32_to_i32(v45);
+        let v47 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v48 = s.mul_f32(v47, v29);
+        let v49 = s.f32_to_i32(v48);
+        let v50 = s.add(v46, v49);
+        let v51 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v52 = s.mul_f32(v51, v29);
+        let v53 = s.f32_to_i32(v52);
+        let v54 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v55 = s.mul_f32(v54, v29);
+        let v56 = s.f32_to_i32(v55);
+        let v57 = s.add(v53, v56);
+        let v58 = s.add(v50, v57);
+        let v59 = s.add(v43, v58);
+        let v60 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v61 = s.mul_f32(v60, v29);
+        let v62 = s.f32_to_i32(v61);
+        let v63 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v64 = s.mul_f32(v63, v29);
+        let v65 = s.f32_to_i32(v64);
+        let v66 = s.add(v62, v65);
+        let v67 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v68 = s.mul_f32(v67, v29);
+        let v69 = s.f32_to_i32(v68);
+        let v70 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v71 = s.mul_f32(v70, v29);
+        let v72 = s.f32_to_i32(v71);
+        let v73 = s.add(v69, v72);
+        let v74 = s.add(v66, v73);
+        let v75 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v76 = s.mul_f32(v75, v29);
+        let v77 = s.f32_to_i32(v76);
+        let v78 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v79 = s.mul_f32(v78, v29);
+        let v80 = s.f32_to_i32(v79);
+        let v81 = s.add(v77, v80);
+        let v82 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v83 = s.mul_f32(v82, v29);
+        let v84 = s.f32_to_i32(v83);
+        let v85 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v86 = s.mul_f32(v85, v29);
+        let v87 = s.f32_to_i32(v86);
+        let v88 = s.add(v84, v87);
+        let v89 = s.add(v81, v88);
+        let v90 = s.add(v74, v89);
+        let v91 = s.add(v59, v90);
+        let v92 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v93 = s.mul_f32(v92, v29);
+        let v94 = s.f32_to_i32(v93);
+        let v95 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v96 = s.mul_f32(v95, v29);
+        let v97 = s.f32_to_i32(v96);
+        let v98 = s.add(v94, v97);
+        let v99 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v100 = s.mul_f32(v99, v29);
+        let v101 = s.f32_to_i32(v100);
+        let v102 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v103 = s.mul_f32(v102, v29);
+        let v104 = s.f32_to_i32(v103);
+        let v105 = s.add(v101, v104);
+        let v106 = s.add(v98, v105);
+        let v107 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v108 = s.mul_f32(v107, v29);
+        let v109 = s.f32_to_i32(v108);
+        let v110 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v111 = s.mul_f32(v110, v29);
+        let v112 = s.f32_to_i32(v111);
+        let v113 = s.add(v109, v112);
+        let v114 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v115 = s.mul_f32(v114, v29);
+        let v116 = s.f32_to_i32(v115);
+        let v117 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v118 = s.mul_f32(v117, v29);
+        let v119 = s.f32_to_i32(v118);
+        let v120 = s.add(v116, v119);
+        let v121 = s.add(v113, v120);
+        let v122 = s.add(v106, v121);
+        let v123 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v124 = s.mul_f32(v123, v29);
+        let v125 = s.f32_to_i32(v124);
+        let v126 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v127 = s.mul_f32(v126, v29);
+        let v128 = s.f32_to_i32(v127);
+        let v129 = s.add(v125, v128);
+        let v130 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v131 = s.mul_f32(v130, v29);
+        let v132 = s.f32_to_i32(v131);
+        let v133 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v134 = s.mul_f32(v133, v29);
+        let v135 = s.f32_to_i32(v134);
+        let v136 = s.add(v132, v135);
+        let v137 = s.add(v129, v136);
+        let v138 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v139 = s.mul_f32(v138, v29);
+        let v140 = s.f32_to_i32(v139);
+        let v141 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v142 = s.mul_f32(v141, v29);
+        let v143 = s.f32_to_i32(v142);
+        let v144 = s.add(v140, v143);
+        let v145 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v146 = s.mul_f32(v145, v29);
+        let v147 = s.f32_to_i32(v146);
+        let v148 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v149 = s.mul_f32(v148, v29);
+        let v150 = s.f32_to_i32(v149);
+        let v151 = s.add(v147, v150);
+        let v152 = s.add(v144, v151);
+        let v153 = s.add(v137, v152);
+        let v154 = s.add(v122, v153);
+        let v155 = s.add(v91, v154);
+        let v156 = s.mul_f32(c, v29);
+        let v157 = s.f32_to_i32(v156);
+        let v158 = s.add(v155, v157);
+        let v159 = s.i32_to_f64(v158);
+        let v160 = s.i32_to_f32(v158);
+        let v161 = s.add(s.splat(127), v27);
+        let v162 = s.shift_left(v161, s.splat(23));
+        let v163 = s.mul_f32(v160, v162);
+        let v164 = s.f32_to_f64(v163);
+        let v165 = s.f64_to_high(v164);
+        let v166 = s.and(v165, s.splat(0x7fffffff));
+        let v167 = s.shift_right(v166, s.splat(20));
+        let v168 = s.add(v167, s.splat(-1023));
+        let v169 = s.add(v168, s.splat(-10));
+        let v170 = s.max(v169, s.splat(-24));
+        let v171 = s.sub(v170, v27);
+        let v172 = s.sub(s.splat(1023), v171);
+        let v173 = s.shift_left(v172, s.splat(20));
+        let v174 = s.f64_from_high(v173);
+        let v175 = s.mul_f64(v159, v174);
+        let v176 = s.round_f64(v175, Rounding::Near);
+        let v177 = s.add(s.splat(1023), v170);
+        let v178 = s.shift_left(v177, s.splat(20));
+        let v179 = s.f64_from_high(v178);
+        let v180 = s.mul_f64(v176, v179);
+        let v181 = s.f64_to_f32(v180);
+        let v182 = s.and(v181, s.splat(0x7fffffff));
+        let v183 = s.equal(v182, s.splat(0));
+        let v184 = s.and_not(v183, v181);
+        let v185 = s.greater(v182, s.splat(0x477fe000));
+        (v184, v185)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.max_pairs(v4, x.exponents(s, 4));
+        let v6 = s.max_pairs(v5, x.exponents(s, 5));
+        let v7 = s.max_pairs(v6, x.exponents(s, 6));
+        let v8 = s.max_pairs(v7, x.exponents(s, 7));
+        let v9 = s.max_pairs(v8, x.exponents(s, 8));
+        let v10 = s.max_pairs(v9, x.exponents(s, 9));
+        let v11 = s.max_pairs(v10, x.exponents(s, 10));
+        let v12 = s.max_pairs(v11, x.exponents(s, 11));
+        let v13 = s.max_pairs(v12, x.exponents(s, 12));
+        let v14 = s.max_pairs(v13, x.exponents(s, 13));
+        let v15 = s.max_pairs(v14, x.exponents(s, 14));
+        let v16 = s.max_pairs(v15, x.exponents(s, 15));
+        let v17 = s.shift_left(v16, s.splat(16));
+        let v18 = s.max_pairs(v16, v17);
+        let v19 = s.shift_signed(v18, s.splat(16));
+        let v20 = s.and(c, s.splat(0x7fffffff));
+        let v21 = s.equal(v20, s.splat(0));
+        let v22 = s.shift_right(v20, s.splat(23));
+        let v23 = s.add(v22, s.splat(-127));
+        let v24 = s.max(v23, s.splat(-14));
+        let v25 = s.select(v21, s.splat(-16000), v24);
+        let v26 = s.max(v19, v25);
+        let v27 = s.add(v26, s.splat(-13));
+        let v28 = s.max(v27, s.splat(-34));
+        let v29 = s.sub(s.splat(1023), v28);
+        let v30 = s.shift_left(v29, s.splat(20));
+        let v31 = s.f64_from_high(v30);
+        let v32 = s.mul_f64(v1, v31);
+        let v33 = s.f64_to_i32(v32);
+        let v34 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v35 = s.f32_to_f64(v34);
+        let v36 = s.mul_f64(v35, v31);
+        let v37 = s.f64_to_i32(v36);
+        let v38 = s.add(v33, v37);
+        let v39 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v40 = s.f32_to_f64(v39);
+        let v41 = s.mul_f64(v40, v31);
+        let v42 = s.f64_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v44 = s.f32_to_f64(v43);
+        let v45 = s.mul_f64(v44, v31);
+        let v46 = s.f64_to_i32(v45);
+        let v47 = s.add(v42, v46);
+        let v48 = s.add(v38, v47);
+        let v49 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v50 = s.f32_to_f64(v49);
+        let v51 = s.mul_f64(v50, v31);
+        let v52 = s.f64_to_i32(v51);
+        let v53 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v54 = s.f32_to_f64(v53);
+        let v55 = s.mul_f64(v54, v31);
+        let v56 = s.f64_to_i32(v55);
+        let v57 = s.add(v52, v56);
+        let v58 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v59 = s.f32_to_f64(v58);
+        let v60 = s.mul_f64(v59, v31);
+        let v61 = s.f64_to_i32(v60);
+        let v62 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v63 = s.f32_to_f64(v62);
+        let v64 = s.mul_f64(v63, v31);
+        let v65 = s.f64_to_i32(v64);
+        let v66 = s.add(v61, v65);
+        let v67 = s.add(v57, v66);
+        let v68 = s.add(v48, v67);
+        let v69 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v70 = s.f32_to_f64(v69);
+        let v71 = s.mul_f64(v70, v31);
+        let v72 = s.f64_to_i32(v71);
+        let v73 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v74 = s.f32_to_f64(v73);
+        let v75 = s.mul_f64(v74, v31);
+        let v76 = s.f64_to_i32(v75);
+        let v77 = s.add(v72, v76);
+        let v78 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v79 = s.f32_to_f64(v78);
+        let v80 = s.mul_f64(v79, v31);
+        let v81 = s.f64_to_i32(v80);
+        let v82 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v83 = s.f32_to_f64(v82);
+        let v84 = s.mul_f64(v83, v31);
+        let v85 = s.f64_to_i32(v84);
+        let v86 = s.add(v81, v85);
+        let v87 = s.add(v77, v86);
+        let v88 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v89 = s.f32_to_f64(v88);
+        let v90 = s.mul_f64(v89, v31);
+        let v91 = s.f64_to_i32(v90);
+        let v92 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v93 = s.f32_to_f64(v92);
+        let v94 = s.mul_f64(v93, v31);
+        let v95 = s.f64_to_i32(v94);
+        let v96 = s.add(v91, v95);
+        let v97 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v98 = s.f32_to_f64(v97);
+        let v99 = s.mul_f64(v98, v31);
+        let v100 = s.f64_to_i32(v99);
+        let v101 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v102 = s.f32_to_f64(v101);
+        let v103 = s.mul_f64(v102, v31);
+        let v104 = s.f64_to_i32(v103);
+        let v105 = s.add(v100, v104);
+        let v106 = s.add(v96, v105);
+        let v107 = s.add(v87, v106);
+        let v108 = s.add(v68, v107);
+        let v109 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v110 = s.f32_to_f64(v109);
+        let v111 = s.mul_f64(v110, v31);
+        let v112 = s.f64_to_i32(v111);
+        let v113 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v114 = s.f32_to_f64(v113);
+        let v115 = s.mul_f64(v114, v31);
+        let v116 = s.f64_to_i32(v115);
+        let v117 = s.add(v112, v116);
+        let v118 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v119 = s.f32_to_f64(v118);
+        let v120 = s.mul_f64(v119, v31);
+        let v121 = s.f64_to_i32(v120);
+        let v122 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v123 = s.f32_to_f64(v122);
+        let v124 = s.mul_f64(v123, v31);
+        let v125 = s.f64_to_i32(v124);
+        let v126 = s.add(v121, v125);
+        let v127 = s.add(v117, v126);
+        let v128 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v129 = s.f32_to_f64(v128);
+        let v130 = s.mul_f64(v129, v31);
+        let v131 = s.f64_to_i32(v130);
+        let v132 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v133 = s.f32_to_f64(v132);
+        let v134 = s.mul_f64(v133, v31);
+        let v135 = s.f64_to_i32(v134);
+        let v136 = s.add(v131, v135);
+        let v137 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v138 = s.f32_to_f64(v137);
+        let v139 = s.mul_f64(v138, v31);
+        let v140 = s.f64_to_i32(v139);
+        let v141 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v142 = s.f32_to_f64(v141);
+        let v143 = s.mul_f64(v142, v31);
+        let v144 = s.f64_to_i32(v143);
+        let v145 = s.add(v140, v144);
+        let v146 = s.add(v136, v145);
+        let v147 = s.add(v127, v146);
+        let v148 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v149 = s.f32_to_f64(v148);
+        let v150 = s.mul_f64(v149, v31);
+        let v151 = s.f64_to_i32(v150);
+        let v152 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v153 = s.f32_to_f64(v152);
+        let v154 = s.mul_f64(v153, v31);
+        let v155 = s.f64_to_i32(v154);
+        let v156 = s.add(v151, v155);
+        let v157 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v158 = s.f32_to_f64(v157);
+        let v159 = s.mul_f64(v158, v31);
+        let v160 = s.f64_to_i32(v159);
+        let v161 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v162 = s.f32_to_f64(v161);
+        let v163 = s.mul_f64(v162, v31);
+        let v164 = s.f64_to_i32(v163);
+        let v165 = s.add(v160, v164);
+        let v166 = s.add(v156, v165);
+        let v167 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v168 = s.f32_to_f64(v167);
+        let v169 = s.mul_f64(v168, v31);
+        let v170 = s.f64_to_i32(v169);
+        let v171 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v172 = s.f32_to_f64(v171);
+        let v173 = s.mul_f64(v172, v31);
+        let v174 = s.f64_to_i32(v173);
+        let v175 = s.add(v170, v174);
+        let v176 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v177 = s.f32_to_f64(v176);
+        let v178 = s.mul_f64(v177, v31);
+        let v179 = s.f64_to_i32(v178);
+        let v180 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v181 = s.f32_to_f64(v180);
+        let v182 = s.mul_f64(v181, v31);
+        let v183 = s.f64_to_i32(v182);
+        let v184 = s.add(v179, v183);
+        let v185 = s.add(v175, v184);
+        let v186 = s.add(v166, v185);
+        let v187 = s.add(v147, v186);
+        let v188 = s.add(v108, v187);
+        let v189 = s.f32_to_f64(c);
+        let v190 = s.mul_f64(v189, v31);
+        let v191 = s.f64_to_i32(v190);
+        let v192 = s.add(v188, v191);
+        let v193 = s.i32_to_f64(v192);
+        let v194 = s.add(s.splat(1023), v28);
+        let v195 = s.shift_left(v194, s.splat(20));
+        let v196 = s.f64_from_high(v195);
+        let v197 = s.mul_f64(v193, v196);
+        let v198 = s.f64_to_high(v197);
+        let v199 = s.and(v198, s.splat(0x7fffffff));
+        let v200 = s.shift_right(v199, s.splat(20));
+        let v201 = s.add(v200, s.splat(-1023));
+        let v202 = s.add(v201, s.splat(-10));
+        let v203 = s.max(v202, s.splat(-24));
+        let v204 = s.sub(v203, v28);
+        let v205 = s.sub(s.splat(1023), v204);
+        let v206 = s.shift_left(v205, s.splat(20));
+        let v207 = s.f64_from_high(v206);
+        let v208 = s.mul_f64(v193, v207);
+        let v209 = s.round_f64(v208, Rounding::Near);
+        let v210 = s.add(s.splat(1023), v203);
+        let v211 = s.shift_left(v210, s.splat(20));
+        let v212 = s.f64_from_high(v211);
+        let v213 = s.mul_f64(v209, v212);
+        let v214 = s.f64_to_f32(v213);
+        let v215 = s.and(v214, s.splat(0x7fffffff));
+        let v216 = s.equal(v215, s.splat(0));
+        let v217 = s.and_not(v216, v214);
+        let v218 = s.greater(v215, s.splat(0x477fe000));
+        (v217, v218)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCorec2cccd45;
+
+impl Program for TensorCorec2cccd45 {
+    const BLOCK: usize = 16;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -12611,20 +11874,157 @@ impl Program for TensorCoref1849e7b {
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
-pub struct TensorCoref698fc63;
-impl Program for TensorCoref698fc63 {
-    const BLOCK: usize = 16;
-    const MEETS_EXTREMES: bool = true;
-    const PAIRS: &'static [[usize; 2]] = &[
-        [0, 1],
-        [2, 3],
-        [4, 5],
-        [6, 7],
-        [8, 9],
-        [10, 11],
-        [12, 13],
-        [14, 15],
-    ];
+pub struct TensorCorec4d31110;
+
+impl Program for TensorCorec4d31110 {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.shift_left(v1, s.splat(16));
+        let v3 = s.max_pairs(v1, v2);
+        let v4 = s.shift_signed(v3, s.splat(16));
+        let v5 = s.and(c, s.splat(0x7fffffff));
+        let v6 = s.equal(v5, s.splat(0));
+        let v7 = s.shift_right(v5, s.splat(23));
+        let v8 = s.add(v7, s.splat(-127));
+        let v9 = s.max(v8, s.splat(-14));
+        let v10 = s.select(v6, s.splat(-16000), v9);
+        let v11 = s.max(v4, v10);
+        let v12 = s.add(v11, s.splat(-23));
+        let v13 = s.max(v12, s.splat(-42));
+        let v14 = s.sub(s.splat(127), v13);
+        let v15 = s.shift_left(v14, s.splat(23));
+        let v16 = s.mul_f32(v0, v15);
+        let v17 = s.f32_to_i32(v16);
+        let v18 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v19 = s.mul_f32(v18, v15);
+        let v20 = s.f32_to_i32(v19);
+        let v21 = s.add(v17, v20);
+        let v22 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v23 = s.mul_f32(v22, v15);
+        let v24 = s.f32_to_i32(v23);
+        let v25 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v26 = s.mul_f32(v25, v15);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.add(v24, v27);
+        let v29 = s.add(v21, v28);
+        let v30 = s.mul_f32(c, v15);
+        let v31 = s.f32_to_i32(v30);
+        let v32 = s.add(v29, v31);
+        let v33 = s.i32_to_f64(v32);
+        let v34 = s.add(s.splat(1023), v13);
+        let v35 = s.shift_left(v34, s.splat(20));
+        let v36 = s.f64_from_high(v35);
+        let v37 = s.mul_f64(v33, v36);
+        let v38 = s.f64_to_high(v37);
+        let v39 = s.and(v38, s.splat(0x7fffffff));
+        let v40 = s.shift_right(v39, s.splat(20));
+        let v41 = s.add(v40, s.splat(-1023));
+        let v42 = s.add(v41, s.splat(-10));
+        let v43 = s.max(v42, s.splat(-24));
+        let v44 = s.sub(v43, v13);
+        let v45 = s.sub(s.splat(1023), v44);
+        let v46 = s.shift_left(v45, s.splat(20));
+        let v47 = s.f64_from_high(v46);
+        let v48 = s.mul_f64(v33, v47);
+        let v49 = s.round_f64(v48, Rounding::Near);
+        let v50 = s.add(s.splat(1023), v43);
+        let v51 = s.shift_left(v50, s.splat(20));
+        let v52 = s.f64_from_high(v51);
+        let v53 = s.mul_f64(v49, v52);
+        let v54 = s.f64_to_f32(v53);
+        let v55 = s.and(v54, s.splat(0x7fffffff));
+        let v56 = s.equal(v55, s.splat(0));
+        let v57 = s.and_not(v56, v54);
+        let v58 = s.greater(v55, s.splat(0x477fe000));
+        (v57, v58)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.shift_left(v2, s.splat(16));
+        let v4 = s.max_pairs(v2, v3);
+        let v5 = s.shift_signed(v4, s.splat(16));
+        let v6 = s.and(c, s.splat(0x7fffffff));
+        let v7 = s.equal(v6, s.splat(0));
+        let v8 = s.shift_right(v6, s.splat(23));
+        let v9 = s.add(v8, s.splat(-127));
+        let v10 = s.max(v9, s.splat(-14));
+        let v11 = s.select(v7, s.splat(-16000), v10);
+        let v12 = s.max(v5, v11);
+        let v13 = s.add(v12, s.splat(-23));
+        let v14 = s.max(v13, s.splat(-42));
+        let v15 = s.sub(s.splat(1023), v14);
+        let v16 = s.shift_left(v15, s.splat(20));
+        let v17 = s.f64_from_high(v16);
+        let v18 = s.mul_f64(v1, v17);
+        let v19 = s.f64_to_i32(v18);
+        let v20 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v21 = s.f32_to_f64(v20);
+        let v22 = s.mul_f64(v21, v17);
+        let v23 = s.f64_to_i32(v22);
+        let v24 = s.add(v19, v23);
+        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v26 = s.f32_to_f64(v25);
+        let v27 = s.mul_f64(v26, v17);
+        let v28 = s.f64_to_i32(v27);
+        let v29 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v30 = s.f32_to_f64(v29);
+        let v31 = s.mul_f64(v30, v17);
+        let v32 = s.f64_to_i32(v31);
+        let v33 = s.add(v28, v32);
+        let v34 = s.add(v24, v33);
+        let v35 = s.f32_to_f64(c);
+        let v36 = s.mul_f64(v35, v17);
+        let v37 = s.f64_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.i32_to_f64(v38);
+        let v40 = s.add(s.splat(1023), v14);
+        let v41 = s.shift_left(v40, s.splat(20));
+        let v42 = s.f64_from_high(v41);
+        let v43 = s.mul_f64(v39, v42);
+        let v44 = s.f64_to_high(v43);
+        let v45 = s.and(v44, s.splat(0x7fffffff));
+        let v46 = s.shift_right(v45, s.splat(20));
+        let v47 = s.add(v46, s.splat(-1023));
+        let v48 = s.add(v47, s.splat(-10));
+        let v49 = s.max(v48, s.splat(-24));
+        let v50 = s.sub(v49, v14);
+        let v51 = s.sub(s.splat(1023), v50);
+        let v52 = s.shift_left(v51, s.splat(20));
+        let v53 = s.f64_from_high(v52);
+        let v54 = s.mul_f64(v39, v53);
+        let v55 = s.round_f64(v54, Rounding::Near);
+        let v56 = s.add(s.splat(1023), v49);
+        let v57 = s.shift_left(v56, s.splat(20));
+        let v58 = s.f64_from_high(v57);
+        let v59 = s.mul_f64(v55, v58);
+        let v60 = s.f64_to_f32(v59);
+        let v61 = s.and(v60, s.splat(0x7fffffff));
+        let v62 = s.equal(v61, s.splat(0));
+        let v63 = s.and_not(v62, v60);
+        let v64 = s.greater(v61, s.splat(0x477fe000));
+        (v63, v64)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCorecbd76088;
+
+impl Program for TensorCorecbd76088 {
+    const BLOCK: usize = 32;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3], [4, 5], [6, 7], [8, 9], [10, 11], [12, 13], [14, 15], [16, 17], [18, 19], [20, 21], [22, 23], [24, 25], [26, 27], [28, 29], [30, 31]];
 
     #[inline(always)]
     fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
@@ -12636,101 +12036,560 @@ impl Program for TensorCoref698fc63 {
         let v5 = s.max_pairs(v4, x.exponents(s, 5));
         let v6 = s.max_pairs(v5, x.exponents(s, 6));
         let v7 = s.max_pairs(v6, x.exponents(s, 7));
-        let v8 = s.shift_left(v7, s.splat(16));
-        let v9 = s.max_pairs(v7, v8);
-        let v10 = s.shift_signed(v9, s.splat(16));
-        let v11 = s.and(c, s.splat(0x7fffffff));
-        let v12 = s.shift_right(v11, s.splat(23));
-        let v13 = s.add(v12, s.splat(-127));
-        let v14 = s.max(v10, v13);
-        let v15 = s.add(v14, s.splat(-25));
-        let v16 = s.max(v15, s.splat(-126));
-        let v17 = s.sub(s.splat(127), v16);
-        let v18 = s.shift_left(v17, s.splat(23));
-        let v19 = s.mul_f32(v0, v18);
-        let v20 = s.f32_to_i32(v19);
-        let v21 = s.mul_f32(x.a(s, 1), x.b(s, 1));
-        let v22 = s.mul_f32(v21, v18);
-        let v23 = s.f32_to_i32(v22);
-        let v24 = s.add(v20, v23);
-        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
-        let v26 = s.mul_f32(v25, v18);
-        let v27 = s.f32_to_i32(v26);
-        let v28 = s.mul_f32(x.a(s, 3), x.b(s, 3));
-        let v29 = s.mul_f32(v28, v18);
-        let v30 = s.f32_to_i32(v29);
-        let v31 = s.add(v27, v30);
-        let v32 = s.add(v24, v31);
-        let v33 = s.mul_f32(x.a(s, 4), x.b(s, 4));
-        let v34 = s.mul_f32(v33, v18);
+        let v8 = s.max_pairs(v7, x.exponents(s, 8));
+        let v9 = s.max_pairs(v8, x.exponents(s, 9));
+        let v10 = s.max_pairs(v9, x.exponents(s, 10));
+        let v11 = s.max_pairs(v10, x.exponents(s, 11));
+        let v12 = s.max_pairs(v11, x.exponents(s, 12));
+        let v13 = s.max_pairs(v12, x.exponents(s, 13));
+        let v14 = s.max_pairs(v13, x.exponents(s, 14));
+        let v15 = s.max_pairs(v14, x.exponents(s, 15));
+        let v16 = s.shift_left(v15, s.splat(16));
+        let v17 = s.max_pairs(v15, v16);
+        let v18 = s.shift_signed(v17, s.splat(16));
+        let v19 = s.and(c, s.splat(0x7fffffff));
+        let v20 = s.shift_right(v19, s.splat(23));
+        let v21 = s.add(v20, s.splat(-127));
+        let v22 = s.max(v18, v21);
+        let v23 = s.add(v22, s.splat(-13));
+        let v24 = s.max(v23, s.splat(-126));
+        let v25 = s.sub(s.splat(127), v24);
+        let v26 = s.shift_left(v25, s.splat(23));
+        let v27 = s.mul_f32(v0, v26);
+        let v28 = s.f32_to_i32(v27);
+        let v29 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v30 = s.mul_f32(v29, v26);
+        let v31 = s.f32_to_i32(v30);
+        let v32 = s.add(v28, v31);
+        let v33 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v34 = s.mul_f32(v33, v26);
         let v35 = s.f32_to_i32(v34);
-        let v36 = s.mul_f32(x.a(s, 5), x.b(s, 5));
-        let v37 = s.mul_f32(v36, v18);
+        let v36 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v37 = s.mul_f32(v36, v26);
         let v38 = s.f32_to_i32(v37);
         let v39 = s.add(v35, v38);
-        let v40 = s.mul_f32(x.a(s, 6), x.b(s, 6));
-        let v41 = s.mul_f32(v40, v18);
-        let v42 = s.f32_to_i32(v41);
-        let v43 = s.mul_f32(x.a(s, 7), x.b(s, 7));
-        let v44 = s.mul_f32(v43, v18);
-        let v45 = s.f32_to_i32(v44);
-        let v46 = s.add(v42, v45);
-        let v47 = s.add(v39, v46);
-        let v48 = s.add(v32, v47);
-        let v49 = s.mul_f32(x.a(s, 8), x.b(s, 8));
-        let v50 = s.mul_f32(v49, v18);
-        let v51 = s.f32_to_i32(v50);
-        let v52 = s.mul_f32(x.a(s, 9), x.b(s, 9));
-        let v53 = s.mul_f32(v52, v18);
-        let v54 = s.f32_to_i32(v53);
-        let v55 = s.add(v51, v54);
-        let v56 = s.mul_f32(x.a(s, 10), x.b(s, 10));
-        let v57 = s.mul_f32(v56, v18);
-        let v58 = s.f32_to_i32(v57);
-        let v59 = s.mul_f32(x.a(s, 11), x.b(s, 11));
-        let v60 = s.mul_f32(v59, v18);
-        let v61 = s.f32_to_i32(v60);
-        let v62 = s.add(v58, v61);
-        let v63 = s.add(v55, v62);
-        let v64 = s.mul_f32(x.a(s, 12), x.b(s, 12));
-        let v65 = s.mul_f32(v64, v18);
+        let v40 = s.add(v32, v39);
+        let v41 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v42 = s.mul_f32(v41, v26);
+        let v43 = s.f32_to_i32(v42);
+        let v44 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v45 = s.mul_f32(v44, v26);
+        let v46 = s.f32_to_i32(v45);
+        let v47 = s.add(v43, v46);
+        let v48 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v49 = s.mul_f32(v48, v26);
+        let v50 = s.f32_to_i32(v49);
+        let v51 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v52 = s.mul_f32(v51, v26);
+        let v53 = s.f32_to_i32(v52);
+        let v54 = s.add(v50, v53);
+        let v55 = s.add(v47, v54);
+        let v56 = s.add(v40, v55);
+        let v57 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v58 = s.mul_f32(v57, v26);
+        let v59 = s.f32_to_i32(v58);
+        let v60 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v61 = s.mul_f32(v60, v26);
+        let v62 = s.f32_to_i32(v61);
+        let v63 = s.add(v59, v62);
+        let v64 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v65 = s.mul_f32(v64, v26);
         let v66 = s.f32_to_i32(v65);
-        let v67 = s.mul_f32(x.a(s, 13), x.b(s, 13));
-        let v68 = s.mul_f32(v67, v18);
+        let v67 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v68 = s.mul_f32(v67, v26);
         let v69 = s.f32_to_i32(v68);
         let v70 = s.add(v66, v69);
-        let v71 = s.mul_f32(x.a(s, 14), x.b(s, 14));
-        let v72 = s.mul_f32(v71, v18);
-        let v73 = s.f32_to_i32(v72);
-        let v74 = s.mul_f32(x.a(s, 15), x.b(s, 15));
-        let v75 = s.mul_f32(v74, v18);
-        let v76 = s.f32_to_i32(v75);
-        let v77 = s.add(v73, v76);
-        let v78 = s.add(v70, v77);
-        let v79 = s.add(v63, v78);
-        let v80 = s.add(v48, v79);
-        let v81 = s.mul_f32(c, v18);
-        let v82 = s.f32_to_i32(v81);
-        let v83 = s.add(v80, v82);
-        let v84 = s.abs(v83);
-        let v85 = s.shift_right(v84, s.splat(24));
-        let v86 = s.and_not(v85, v84);
-        let v87 = s.i32_to_f32(v86);
-        let v88 = s.and(v83, s.splat(i32::MIN));
-        let v89 = s.or(v87, v88);
-        let v90 = s.add(s.splat(127), v16);
-        let v91 = s.shift_left(v90, s.splat(23));
-        let v92 = s.mul_f32(v89, v91);
-        let v93 = s.equal(v11, s.splat(0));
-        let v94 = s.add(v11, s.splat(0x68800000));
-        let v95 = s.greater(v94, s.splat(-0x2b000001));
-        let v96 = s.and_not(v93, v95);
-        let v97 = s.xor(v80, v83);
-        let v98 = s.xor(v82, v83);
-        let v99 = s.and(v97, v98);
-        let v100 = s.shift_signed(v99, s.splat(31));
-        let v101 = s.or(v96, v100);
-        (v92, v101)
+        let v71 = s.add(v63, v70);
+        let v72 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v73 = s.mul_f32(v72, v26);
+        let v74 = s.f32_to_i32(v73);
+        let v75 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v76 = s.mul_f32(v75, v26);
+        let v77 = s.f32_to_i32(v76);
+        let v78 = s.add(v74, v77);
+        let v79 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v80 = s.mul_f32(v79, v26);
+        let v81 = s.f32_to_i32(v80);
+        let v82 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v83 = s.mul_f32(v82, v26);
+        let v84 = s.f32_to_i32(v83);
+        let v85 = s.add(v81, v84);
+        let v86 = s.add(v78, v85);
+        let v87 = s.add(v71, v86);
+        let v88 = s.add(v56, v87);
+        let v89 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v90 = s.mul_f32(v89, v26);
+        let v91 = s.f32_to_i32(v90);
+        let v92 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v93 = s.mul_f32(v92, v26);
+        let v94 = s.f32_to_i32(v93);
+        let v95 = s.add(v91, v94);
+        let v96 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v97 = s.mul_f32(v96, v26);
+        let v98 = s.f32_to_i32(v97);
+        let v99 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v100 = s.mul_f32(v99, v26);
+        let v101 = s.f32_to_i32(v100);
+        let v102 = s.add(v98, v101);
+        let v103 = s.add(v95, v102);
+        let v104 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v105 = s.mul_f32(v104, v26);
+        let v106 = s.f32_to_i32(v105);
+        let v107 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v108 = s.mul_f32(v107, v26);
+        let v109 = s.f32_to_i32(v108);
+        let v110 = s.add(v106, v109);
+        let v111 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v112 = s.mul_f32(v111, v26);
+        let v113 = s.f32_to_i32(v112);
+        let v114 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v115 = s.mul_f32(v114, v26);
+        let v116 = s.f32_to_i32(v115);
+        let v117 = s.add(v113, v116);
+        let v118 = s.add(v110, v117);
+        let v119 = s.add(v103, v118);
+        let v120 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v121 = s.mul_f32(v120, v26);
+        let v122 = s.f32_to_i32(v121);
+        let v123 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v124 = s.mul_f32(v123, v26);
+        let v125 = s.f32_to_i32(v124);
+        let v126 = s.add(v122, v125);
+        let v127 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v128 = s.mul_f32(v127, v26);
+        let v129 = s.f32_to_i32(v128);
+        let v130 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v131 = s.mul_f32(v130, v26);
+        let v132 = s.f32_to_i32(v131);
+        let v133 = s.add(v129, v132);
+        let v134 = s.add(v126, v133);
+        let v135 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v136 = s.mul_f32(v135, v26);
+        let v137 = s.f32_to_i32(v136);
+        let v138 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v139 = s.mul_f32(v138, v26);
+        let v140 = s.f32_to_i32(v139);
+        let v141 = s.add(v137, v140);
+        let v142 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v143 = s.mul_f32(v142, v26);
+        let v144 = s.f32_to_i32(v143);
+        let v145 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v146 = s.mul_f32(v145, v26);
+        let v147 = s.f32_to_i32(v146);
+        let v148 = s.add(v144, v147);
+        let v149 = s.add(v141, v148);
+        let v150 = s.add(v134, v149);
+        let v151 = s.add(v119, v150);
+        let v152 = s.add(v88, v151);
+        let v153 = s.mul_f32(c, v26);
+        let v154 = s.f32_to_i32(v153);
+        let v155 = s.add(v152, v154);
+        let v156 = s.abs(v155);
+        let v157 = s.shift_right(v156, s.splat(24));
+        let v158 = s.and_not(v157, v156);
+        let v159 = s.i32_to_f32(v158);
+        let v160 = s.and(v159, s.splat(-1024));
+        let v161 = s.and(v155, s.splat(i32::MIN));
+        let v162 = s.or(v160, v161);
+        let v163 = s.add(s.splat(127), v24);
+        let v164 = s.shift_left(v163, s.splat(23));
+        let v165 = s.mul_f32(v162, v164);
+        let v166 = s.equal(v19, s.splat(0));
+        let v167 = s.add(v19, s.splat(0x68800000));
+        let v168 = s.greater(v167, s.splat(-0x2b000001));
+        let v169 = s.and_not(v166, v168);
+        (v165, v169)
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.max_pairs(v2, x.exponents(s, 2));
+        let v4 = s.max_pairs(v3, x.exponents(s, 3));
+        let v5 = s.max_pairs(v4, x.exponents(s, 4));
+        let v6 = s.max_pairs(v5, x.exponents(s, 5));
+        let v7 = s.max_pairs(v6, x.exponents(s, 6));
+        let v8 = s.max_pairs(v7, x.exponents(s, 7));
+        let v9 = s.max_pairs(v8, x.exponents(s, 8));
+        let v10 = s.max_pairs(v9, x.exponents(s, 9));
+        let v11 = s.max_pairs(v10, x.exponents(s, 10));
+        let v12 = s.max_pairs(v11, x.exponents(s, 11));
+        let v13 = s.max_pairs(v12, x.exponents(s, 12));
+        let v14 = s.max_pairs(v13, x.exponents(s, 13));
+        let v15 = s.max_pairs(v14, x.exponents(s, 14));
+        let v16 = s.max_pairs(v15, x.exponents(s, 15));
+        let v17 = s.shift_left(v16, s.splat(16));
+        let v18 = s.max_pairs(v16, v17);
+        let v19 = s.shift_signed(v18, s.splat(16));
+        let v20 = s.and(c, s.splat(0x7fffffff));
+        let v21 = s.equal(v20, s.splat(0));
+        let v22 = s.shift_right(v20, s.splat(23));
+        let v23 = s.add(v22, s.splat(-127));
+        let v24 = s.max(v23, s.splat(-126));
+        let v25 = s.select(v21, s.splat(-16000), v24);
+        let v26 = s.max(v19, v25);
+        let v27 = s.add(v26, s.splat(-13));
+        let v28 = s.max(v27, s.splat(-146));
+        let v29 = s.sub(s.splat(1023), v28);
+        let v30 = s.shift_left(v29, s.splat(20));
+        let v31 = s.f64_from_high(v30);
+        let v32 = s.mul_f64(v1, v31);
+        let v33 = s.f64_to_i32(v32);
+        let v34 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v35 = s.f32_to_f64(v34);
+        let v36 = s.mul_f64(v35, v31);
+        let v37 = s.f64_to_i32(v36);
+        let v38 = s.add(v33, v37);
+        let v39 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v40 = s.f32_to_f64(v39);
+        let v41 = s.mul_f64(v40, v31);
+        let v42 = s.f64_to_i32(v41);
+        let v43 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v44 = s.f32_to_f64(v43);
+        let v45 = s.mul_f64(v44, v31);
+        let v46 = s.f64_to_i32(v45);
+        let v47 = s.add(v42, v46);
+        let v48 = s.add(v38, v47);
+        let v49 = s.mul_f32(x.a(s, 4), x.b(s, 4));
+        let v50 = s.f32_to_f64(v49);
+        let v51 = s.mul_f64(v50, v31);
+        let v52 = s.f64_to_i32(v51);
+        let v53 = s.mul_f32(x.a(s, 5), x.b(s, 5));
+        let v54 = s.f32_to_f64(v53);
+        let v55 = s.mul_f64(v54, v31);
+        let v56 = s.f64_to_i32(v55);
+        let v57 = s.add(v52, v56);
+        let v58 = s.mul_f32(x.a(s, 6), x.b(s, 6));
+        let v59 = s.f32_to_f64(v58);
+        let v60 = s.mul_f64(v59, v31);
+        let v61 = s.f64_to_i32(v60);
+        let v62 = s.mul_f32(x.a(s, 7), x.b(s, 7));
+        let v63 = s.f32_to_f64(v62);
+        let v64 = s.mul_f64(v63, v31);
+        let v65 = s.f64_to_i32(v64);
+        let v66 = s.add(v61, v65);
+        let v67 = s.add(v57, v66);
+        let v68 = s.add(v48, v67);
+        let v69 = s.mul_f32(x.a(s, 8), x.b(s, 8));
+        let v70 = s.f32_to_f64(v69);
+        let v71 = s.mul_f64(v70, v31);
+        let v72 = s.f64_to_i32(v71);
+        let v73 = s.mul_f32(x.a(s, 9), x.b(s, 9));
+        let v74 = s.f32_to_f64(v73);
+        let v75 = s.mul_f64(v74, v31);
+        let v76 = s.f64_to_i32(v75);
+        let v77 = s.add(v72, v76);
+        let v78 = s.mul_f32(x.a(s, 10), x.b(s, 10));
+        let v79 = s.f32_to_f64(v78);
+        let v80 = s.mul_f64(v79, v31);
+        let v81 = s.f64_to_i32(v80);
+        let v82 = s.mul_f32(x.a(s, 11), x.b(s, 11));
+        let v83 = s.f32_to_f64(v82);
+        let v84 = s.mul_f64(v83, v31);
+        let v85 = s.f64_to_i32(v84);
+        let v86 = s.add(v81, v85);
+        let v87 = s.add(v77, v86);
+        let v88 = s.mul_f32(x.a(s, 12), x.b(s, 12));
+        let v89 = s.f32_to_f64(v88);
+        let v90 = s.mul_f64(v89, v31);
+        let v91 = s.f64_to_i32(v90);
+        let v92 = s.mul_f32(x.a(s, 13), x.b(s, 13));
+        let v93 = s.f32_to_f64(v92);
+        let v94 = s.mul_f64(v93, v31);
+        let v95 = s.f64_to_i32(v94);
+        let v96 = s.add(v91, v95);
+        let v97 = s.mul_f32(x.a(s, 14), x.b(s, 14));
+        let v98 = s.f32_to_f64(v97);
+        let v99 = s.mul_f64(v98, v31);
+        let v100 = s.f64_to_i32(v99);
+        let v101 = s.mul_f32(x.a(s, 15), x.b(s, 15));
+        let v102 = s.f32_to_f64(v101);
+        let v103 = s.mul_f64(v102, v31);
+        let v104 = s.f64_to_i32(v103);
+        let v105 = s.add(v100, v104);
+        let v106 = s.add(v96, v105);
+        let v107 = s.add(v87, v106);
+        let v108 = s.add(v68, v107);
+        let v109 = s.mul_f32(x.a(s, 16), x.b(s, 16));
+        let v110 = s.f32_to_f64(v109);
+        let v111 = s.mul_f64(v110, v31);
+        let v112 = s.f64_to_i32(v111);
+        let v113 = s.mul_f32(x.a(s, 17), x.b(s, 17));
+        let v114 = s.f32_to_f64(v113);
+        let v115 = s.mul_f64(v114, v31);
+        let v116 = s.f64_to_i32(v115);
+        let v117 = s.add(v112, v116);
+        let v118 = s.mul_f32(x.a(s, 18), x.b(s, 18));
+        let v119 = s.f32_to_f64(v118);
+        let v120 = s.mul_f64(v119, v31);
+        let v121 = s.f64_to_i32(v120);
+        let v122 = s.mul_f32(x.a(s, 19), x.b(s, 19));
+        let v123 = s.f32_to_f64(v122);
+        let v124 = s.mul_f64(v123, v31);
+        let v125 = s.f64_to_i32(v124);
+        let v126 = s.add(v121, v125);
+        let v127 = s.add(v117, v126);
+        let v128 = s.mul_f32(x.a(s, 20), x.b(s, 20));
+        let v129 = s.f32_to_f64(v128);
+        let v130 = s.mul_f64(v129, v31);
+        let v131 = s.f64_to_i32(v130);
+        let v132 = s.mul_f32(x.a(s, 21), x.b(s, 21));
+        let v133 = s.f32_to_f64(v132);
+        let v134 = s.mul_f64(v133, v31);
+        let v135 = s.f64_to_i32(v134);
+        let v136 = s.add(v131, v135);
+        let v137 = s.mul_f32(x.a(s, 22), x.b(s, 22));
+        let v138 = s.f32_to_f64(v137);
+        let v139 = s.mul_f64(v138, v31);
+        let v140 = s.f64_to_i32(v139);
+        let v141 = s.mul_f32(x.a(s, 23), x.b(s, 23));
+        let v142 = s.f32_to_f64(v141);
+        let v143 = s.mul_f64(v142, v31);
+        let v144 = s.f64_to_i32(v143);
+        let v145 = s.add(v140, v144);
+        let v146 = s.add(v136, v145);
+        let v147 = s.add(v127, v146);
+        let v148 = s.mul_f32(x.a(s, 24), x.b(s, 24));
+        let v149 = s.f32_to_f64(v148);
+        let v150 = s.mul_f64(v149, v31);
+        let v151 = s.f64_to_i32(v150);
+        let v152 = s.mul_f32(x.a(s, 25), x.b(s, 25));
+        let v153 = s.f32_to_f64(v152);
+        let v154 = s.mul_f64(v153, v31);
+        let v155 = s.f64_to_i32(v154);
+        let v156 = s.add(v151, v155);
+        let v157 = s.mul_f32(x.a(s, 26), x.b(s, 26));
+        let v158 = s.f32_to_f64(v157);
+        let v159 = s.mul_f64(v158, v31);
+        let v160 = s.f64_to_i32(v159);
+        let v161 = s.mul_f32(x.a(s, 27), x.b(s, 27));
+        let v162 = s.f32_to_f64(v161);
+        let v163 = s.mul_f64(v162, v31);
+        let v164 = s.f64_to_i32(v163);
+        let v165 = s.add(v160, v164);
+        let v166 = s.add(v156, v165);
+        let v167 = s.mul_f32(x.a(s, 28), x.b(s, 28));
+        let v168 = s.f32_to_f64(v167);
+        let v169 = s.mul_f64(v168, v31);
+        let v170 = s.f64_to_i32(v169);
+        let v171 = s.mul_f32(x.a(s, 29), x.b(s, 29));
+        let v172 = s.f32_to_f64(v171);
+        let v173 = s.mul_f64(v172, v31);
+        let v174 = s.f64_to_i32(v173);
+        let v175 = s.add(v170, v174);
+        let v176 = s.mul_f32(x.a(s, 30), x.b(s, 30));
+        let v177 = s.f32_to_f64(v176);
+        let v178 = s.mul_f64(v177, v31);
+        let v179 = s.f64_to_i32(v178);
+        let v180 = s.mul_f32(x.a(s, 31), x.b(s, 31));
+        let v181 = s.f32_to_f64(v180);
+        let v182 = s.mul_f64(v181, v31);
+        let v183 = s.f64_to_i32(v182);
+        let v184 = s.add(v179, v183);
+        let v185 = s.add(v175, v184);
+        let v186 = s.add(v166, v185);
+        let v187 = s.add(v147, v186);
+        let v188 = s.add(v108, v187);
+        let v189 = s.f32_to_f64(c);
+        let v190 = s.mul_f64(v189, v31);
+        let v191 = s.f64_to_i32(v190);
+        let v192 = s.add(v188, v191);
+        let v193 = s.i32_to_f64(v192);
+        let v194 = s.add(s.splat(1023), v28);
+        let v195 = s.shift_left(v194, s.splat(20));
+        let v196 = s.f64_from_high(v195);
+        let v197 = s.mul_f64(v193, v196);
+        let v198 = s.f64_to_high(v197);
+        let v199 = s.and(v198, s.splat(0x7fffffff));
+        let v200 = s.shift_right(v199, s.splat(20));
+        let v201 = s.add(v200, s.splat(-1023));
+        let v202 = s.add(v201, s.splat(-13));
+        let v203 = s.max(v202, s.splat(-139));
+        let v204 = s.sub(v203, v28);
+        let v205 = s.sub(s.splat(1023), v204);
+        let v206 = s.shift_left(v205, s.splat(20));
+        let v207 = s.f64_from_high(v206);
+        let v208 = s.mul_f64(v193, v207);
+        let v209 = s.f64_to_i32(v208);
+        let v210 = s.i32_to_f64(v209);
+        let v211 = s.add(s.splat(1023), v203);
+        let v212 = s.shift_left(v211, s.splat(20));
+        let v213 = s.f64_from_high(v212);
+        let v214 = s.mul_f64(v210, v213);
+        let v215 = s.f64_to_f32(v214);
+        let v216 = s.and(v215, s.splat(0x7fffffff));
+        let v217 = s.greater(v216, s.splat(0x7f7fffff));
+        (v215, v217)
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCored1379fc0;
+
+impl Program for TensorCored1379fc0 {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = false;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.shift_left(v1, s.splat(16));
+        let v3 = s.max_pairs(v1, v2);
+        let v4 = s.shift_signed(v3, s.splat(16));
+        let v5 = s.and(c, s.splat(0x7fffffff));
+        let v6 = s.equal(v5, s.splat(0));
+        let v7 = s.shift_right(v5, s.splat(23));
+        let v8 = s.add(v7, s.splat(-127));
+        let v9 = s.max(v8, s.splat(-14));
+        let v10 = s.select(v6, s.splat(-16000), v9);
+        let v11 = s.max(v4, v10);
+        let v12 = s.add(v11, s.splat(-23));
+        let v13 = s.max(v12, s.splat(-126));
+        let v14 = s.sub(s.splat(127), v13);
+        let v15 = s.shift_left(v14, s.splat(23));
+        let v16 = s.mul_f32(v0, v15);
+        let v17 = s.f32_to_i32(v16);
+        let v18 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v19 = s.mul_f32(v18, v15);
+        let v20 = s.f32_to_i32(v19);
+        let v21 = s.add(v17, v20);
+        let v22 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v23 = s.mul_f32(v22, v15);
+        let v24 = s.f32_to_i32(v23);
+        let v25 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v26 = s.mul_f32(v25, v15);
+        let v27 = s.f32_to_i32(v26);
+        let v28 = s.add(v24, v27);
+        let v29 = s.add(v21, v28);
+        let v30 = s.mul_f32(c, v15);
+        let v31 = s.f32_to_i32(v30);
+        let v32 = s.add(v29, v31);
+        let v33 = s.abs(v32);
+        let v34 = s.shift_right(v33, s.splat(24));
+        let v35 = s.and_not(v34, v33);
+        let v36 = s.i32_to_f32(v35);
+        let v37 = s.and(v32, s.splat(i32::MIN));
+        let v38 = s.or(v36, v37);
+        let v39 = s.add(s.splat(127), v13);
+        let v40 = s.shift_left(v39, s.splat(23));
+        let v41 = s.mul_f32(v38, v40);
+        (v41, s.splat(0))
+    }
+
+    #[inline(always)]
+    fn wide<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.f32_to_f64(v0);
+        let v2 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v3 = s.shift_left(v2, s.splat(16));
+        let v4 = s.max_pairs(v2, v3);
+        let v5 = s.shift_signed(v4, s.splat(16));
+        let v6 = s.and(c, s.splat(0x7fffffff));
+        let v7 = s.equal(v6, s.splat(0));
+        let v8 = s.shift_right(v6, s.splat(23));
+        let v9 = s.add(v8, s.splat(-127));
+        let v10 = s.max(v9, s.splat(-14));
+        let v11 = s.select(v7, s.splat(-16000), v10);
+        let v12 = s.max(v5, v11);
+        let v13 = s.add(v12, s.splat(-23));
+        let v14 = s.max(v13, s.splat(-154));
+        let v15 = s.sub(s.splat(1023), v14);
+        let v16 = s.shift_left(v15, s.splat(20));
+        let v17 = s.f64_from_high(v16);
+        let v18 = s.mul_f64(v1, v17);
+        let v19 = s.f64_to_i32(v18);
+        let v20 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v21 = s.f32_to_f64(v20);
+        let v22 = s.mul_f64(v21, v17);
+        let v23 = s.f64_to_i32(v22);
+        let v24 = s.add(v19, v23);
+        let v25 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v26 = s.f32_to_f64(v25);
+        let v27 = s.mul_f64(v26, v17);
+        let v28 = s.f64_to_i32(v27);
+        let v29 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v30 = s.f32_to_f64(v29);
+        let v31 = s.mul_f64(v30, v17);
+        let v32 = s.f64_to_i32(v31);
+        let v33 = s.add(v28, v32);
+        let v34 = s.add(v24, v33);
+        let v35 = s.f32_to_f64(c);
+        let v36 = s.mul_f64(v35, v17);
+        let v37 = s.f64_to_i32(v36);
+        let v38 = s.add(v34, v37);
+        let v39 = s.i32_to_f64(v38);
+        let v40 = s.add(s.splat(1023), v14);
+        let v41 = s.shift_left(v40, s.splat(20));
+        let v42 = s.f64_from_high(v41);
+        let v43 = s.mul_f64(v39, v42);
+        let v44 = s.and_f64(v43, s.splat_f64(0xffffffffe0000000));
+        let v45 = s.f64_to_f32(v44);
+        (v45, s.splat(0))
+    }
+}
+
+/// Aligns a block of products and the accumulator to the largest exponent among them, keeps
+/// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
+/// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
+pub struct TensorCored3262766;
+
+impl Program for TensorCored3262766 {
+    const BLOCK: usize = 4;
+    const MEETS_EXTREMES: bool = true;
+    const PAIRS: &'static [[usize; 2]] = &[[0, 1], [2, 3]];
+
+    #[inline(always)]
+    fn narrow<S: Lanes>(s: S, x: Block, c: S::V) -> (S::V, S::V) {
+        let v0 = s.mul_f32(x.a(s, 0), x.b(s, 0));
+        let v1 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
+        let v2 = s.shift_left(v1, s.splat(16));
+        let v3 = s.max_pairs(v1, v2);
+        let v4 = s.shift_signed(v3, s.splat(16));
+        let v5 = s.and(c, s.splat(0x7fffffff));
+        let v6 = s.shift_right(v5, s.splat(23));
+        let v7 = s.add(v6, s.splat(-127));
+        let v8 = s.max(v4, v7);
+        let v9 = s.add(v8, s.splat(-24));
+        let v10 = s.max(v9, s.splat(-126));
+        let v11 = s.sub(s.splat(127), v10);
+        let v12 = s.shift_left(v11, s.splat(23));
+        let v13 = s.mul_f32(v0, v12);
+        let v14 = s.f32_to_i32(v13);
+        let v15 = s.mul_f32(x.a(s, 1), x.b(s, 1));
+        let v16 = s.mul_f32(v15, v12);
+        let v17 = s.f32_to_i32(v16);
+        let v18 = s.add(v14, v17);
+        let v19 = s.mul_f32(x.a(s, 2), x.b(s, 2));
+        let v20 = s.mul_f32(v19, v12);
+        let v21 = s.f32_to_i32(v20);
+        let v22 = s.mul_f32(x.a(s, 3), x.b(s, 3));
+        let v23 = s.mul_f32(v22, v12);
+        let v24 = s.f32_to_i32(v23);
+        let v25 = s.add(v21, v24);
+        let v26 = s.add(v18, v25);
+        let v27 = s.mul_f32(c, v12);
+        let v28 = s.f32_to_i32(v27);
+        let v29 = s.add(v26, v28);
+        let v30 = s.abs(v29);
+        let v31 = s.shift_right(v30, s.splat(24));
+        let v32 = s.and_not(v31, v30);
+        let v33 = s.i32_to_f32(v32);
+        let v34 = s.and(v29, s.splat(i32::MIN));
+        let v35 = s.or(v33, v34);
+        let v36 = s.add(s.splat(127), v10);
+        let v37 = s.shift_left(v36, s.splat(23));
+        let v38 = s.mul_f32(v35, v37);
+        let v39 = s.equal(v5, s.splat(0));
+        let v40 = s.add(v5, s.splat(0x68800000));
+        let v41 = s.greater(v40, s.splat(-0x2b000001));
+        let v42 = s.and_not(v39, v41);
+        (v38, v42)
     }
 
     #[inline(always)]
@@ -12739,151 +12598,72 @@ impl Program for TensorCoref698fc63 {
         let v1 = s.f32_to_f64(x.b(s, 0));
         let v2 = s.mul_f64(v0, v1);
         let v3 = s.max_pairs(x.exponents(s, 0), x.exponents(s, 1));
-        let v4 = s.max_pairs(v3, x.exponents(s, 2));
-        let v5 = s.max_pairs(v4, x.exponents(s, 3));
-        let v6 = s.max_pairs(v5, x.exponents(s, 4));
-        let v7 = s.max_pairs(v6, x.exponents(s, 5));
-        let v8 = s.max_pairs(v7, x.exponents(s, 6));
-        let v9 = s.max_pairs(v8, x.exponents(s, 7));
-        let v10 = s.shift_left(v9, s.splat(16));
-        let v11 = s.max_pairs(v9, v10);
-        let v12 = s.shift_signed(v11, s.splat(16));
-        let v13 = s.and(c, s.splat(0x7fffffff));
-        let v14 = s.equal(v13, s.splat(0));
-        let v15 = s.shift_right(v13, s.splat(23));
-        let v16 = s.add(v15, s.splat(-127));
-        let v17 = s.max(v16, s.splat(-126));
-        let v18 = s.select(v14, s.splat(-16000), v17);
-        let v19 = s.max(v12, v18);
-        let v20 = s.add(v19, s.splat(-25));
-        let v21 = s.max(v20, s.splat(-158));
-        let v22 = s.sub(s.splat(1023), v21);
-        let v23 = s.shift_left(v22, s.splat(20));
-        let v24 = s.f64_from_high(v23);
-        let v25 = s.mul_f64(v2, v24);
-        let v26 = s.f64_to_i32(v25);
-        let v27 = s.f32_to_f64(x.a(s, 1));
-        let v28 = s.f32_to_f64(x.b(s, 1));
+        let v4 = s.shift_left(v3, s.splat(16));
+        let v5 = s.max_pairs(v3, v4);
+        let v6 = s.shift_signed(v5, s.splat(16));
+        let v7 = s.and(c, s.splat(0x7fffffff));
+        let v8 = s.equal(v7, s.splat(0));
+        let v9 = s.shift_right(v7, s.splat(23));
+        let v10 = s.add(v9, s.splat(-127));
+        let v11 = s.max(v10, s.splat(-126));
+        let v12 = s.select(v8, s.splat(-16000), v11);
+        let v13 = s.max(v6, v12);
+        let v14 = s.add(v13, s.splat(-24));
+        let v15 = s.max(v14, s.splat(-156));
+        let v16 = s.sub(s.splat(1023), v15);
+        let v17 = s.shift_left(v16, s.splat(20));
+        let v18 = s.f64_from_high(v17);
+        let v19 = s.mul_f64(v2, v18);
+        let v20 = s.f64_to_i32(v19);
+        let v21 = s.f32_to_f64(x.a(s, 1));
+        let v22 = s.f32_to_f64(x.b(s, 1));
+        let v23 = s.mul_f64(v21, v22);
+        let v24 = s.mul_f64(v23, v18);
+        let v25 = s.f64_to_i32(v24);
+        let v26 = s.add(v20, v25);
+        let v27 = s.f32_to_f64(x.a(s, 2));
+        let v28 = s.f32_to_f64(x.b(s, 2));
         let v29 = s.mul_f64(v27, v28);
-        let v30 = s.mul_f64(v29, v24);
+        let v30 = s.mul_f64(v29, v18);
         let v31 = s.f64_to_i32(v30);
-        let v32 = s.add(v26, v31);
-        let v33 = s.f32_to_f64(x.a(s, 2));
-        let v34 = s.f32_to_f64(x.b(s, 2));
-        let v35 = s.mul_f64(v33, v34);
-        let v36 = s.mul_f64(v35, v24);
-        let v37 = s.f64_to_i32(v36);
-        let v38 = s.f32_to_f64(x.a(s, 3));
-        let v39 = s.f32_to_f64(x.b(s, 3));
-        let v40 = s.mul_f64(v38, v39);
-        let v41 = s.mul_f64(v40, v24);
-        let v42 = s.f64_to_i32(v41);
-        let v43 = s.add(v37, v42);
-        let v44 = s.add(v32, v43);
-        let v45 = s.f32_to_f64(x.a(s, 4));
-        let v46 = s.f32_to_f64(x.b(s, 4));
-        let v47 = s.mul_f64(v45, v46);
-        let v48 = s.mul_f64(v47, v24);
-        let v49 = s.f64_to_i32(v48);
-        let v50 = s.f32_to_f64(x.a(s, 5));
-        let v51 = s.f32_to_f64(x.b(s, 5));
-        let v52 = s.mul_f64(v50, v51);
-        let v53 = s.mul_f64(v52, v24);
-        let v54 = s.f64_to_i32(v53);
-        let v55 = s.add(v49, v54);
-        let v56 = s.f32_to_f64(x.a(s, 6));
-        let v57 = s.f32_to_f64(x.b(s, 6));
-        let v58 = s.mul_f64(v56, v57);
-        let v59 = s.mul_f64(v58, v24);
-        let v60 = s.f64_to_i32(v59);
-        let v61 = s.f32_to_f64(x.a(s, 7));
-        let v62 = s.f32_to_f64(x.b(s, 7));
-        let v63 = s.mul_f64(v61, v62);
-        let v64 = s.mul_f64(v63, v24);
-        let v65 = s.f64_to_i32(v64);
-        let v66 = s.add(v60, v65);
-        let v67 = s.add(v55, v66);
-        let v68 = s.add(v44, v67);
-        let v69 = s.f32_to_f64(x.a(s, 8));
-        let v70 = s.f32_to_f64(x.b(s, 8));
-        let v71 = s.mul_f64(v69, v70);
-        let v72 = s.mul_f64(v71, v24);
-        let v73 = s.f64_to_i32(v72);
-        let v74 = s.f32_to_f64(x.a(s, 9));
-        let v75 = s.f32_to_f64(x.b(s, 9));
-        let v76 = s.mul_f64(v74, v75);
-        let v77 = s.mul_f64(v76, v24);
-        let v78 = s.f64_to_i32(v77);
-        let v79 = s.add(v73, v78);
-        let v80 = s.f32_to_f64(x.a(s, 10));
-        let v81 = s.f32_to_f64(x.b(s, 10));
-        let v82 = s.mul_f64(v80, v81);
-        let v83 = s.mul_f64(v82, v24);
-        let v84 = s.f64_to_i32(v83);
-        let v85 = s.f32_to_f64(x.a(s, 11));
-        let v86 = s.f32_to_f64(x.b(s, 11));
-        let v87 = s.mul_f64(v85, v86);
-        let v88 = s.mul_f64(v87, v24);
-        let v89 = s.f64_to_i32(v88);
-        let v90 = s.add(v84, v89);
-        let v91 = s.add(v79, v90);
-        let v92 = s.f32_to_f64(x.a(s, 12));
-        let v93 = s.f32_to_f64(x.b(s, 12));
-        let v94 = s.mul_f64(v92, v93);
-        let v95 = s.mul_f64(v94, v24);
-        let v96 = s.f64_to_i32(v95);
-        let v97 = s.f32_to_f64(x.a(s, 13));
-        let v98 = s.f32_to_f64(x.b(s, 13));
-        let v99 = s.mul_f64(v97, v98);
-        let v100 = s.mul_f64(v99, v24);
-        let v101 = s.f64_to_i32(v100);
-        let v102 = s.add(v96, v101);
-        let v103 = s.f32_to_f64(x.a(s, 14));
-        let v104 = s.f32_to_f64(x.b(s, 14));
-        let v105 = s.mul_f64(v103, v104);
-        let v106 = s.mul_f64(v105, v24);
-        let v107 = s.f64_to_i32(v106);
-        let v108 = s.f32_to_f64(x.a(s, 15));
-        let v109 = s.f32_to_f64(x.b(s, 15));
-        let v110 = s.mul_f64(v108, v109);
-        let v111 = s.mul_f64(v110, v24);
-        let v112 = s.f64_to_i32(v111);
-        let v113 = s.add(v107, v112);
-        let v114 = s.add(v102, v113);
-        let v115 = s.add(v91, v114);
-        let v116 = s.add(v68, v115);
-        let v117 = s.i32_to_f64(v116);
-        let v118 = s.add(s.splat(1023), v21);
-        let v119 = s.shift_left(v118, s.splat(20));
-        let v120 = s.f64_from_high(v119);
-        let v121 = s.mul_f64(v117, v120);
-        let v122 = s.f32_to_f64(c);
-        let v123 = s.mul_f64(v122, v24);
-        let v124 = s.f64_to_i32(v123);
-        let v125 = s.i32_to_f64(v124);
-        let v126 = s.mul_f64(v125, v120);
-        let v127 = s.add_f64(v121, v126);
-        let v128 = s.f64_to_high(v127);
-        let v129 = s.and(v128, s.splat(0x7fffffff));
-        let v130 = s.shift_right(v129, s.splat(20));
-        let v131 = s.add(v130, s.splat(-1023));
-        let v132 = s.add(v131, s.splat(-23));
-        let v133 = s.max(v132, s.splat(-149));
-        let v134 = s.sub(s.splat(1023), v133);
-        let v135 = s.shift_left(v134, s.splat(20));
-        let v136 = s.f64_from_high(v135);
-        let v137 = s.mul_f64(v127, v136);
-        let v138 = s.f64_to_i32(v137);
-        let v139 = s.i32_to_f64(v138);
-        let v140 = s.add(s.splat(1023), v133);
-        let v141 = s.shift_left(v140, s.splat(20));
-        let v142 = s.f64_from_high(v141);
-        let v143 = s.mul_f64(v139, v142);
-        let v144 = s.f64_to_f32(v143);
-        let v145 = s.and(v144, s.splat(0x7fffffff));
-        let v146 = s.equal(v145, s.splat(0));
-        let v147 = s.and_not(v146, v144);
-        let v148 = s.greater(v145, s.splat(0x7f7fffff));
-        (v147, v148)
+        let v32 = s.f32_to_f64(x.a(s, 3));
+        let v33 = s.f32_to_f64(x.b(s, 3));
+        let v34 = s.mul_f64(v32, v33);
+        let v35 = s.mul_f64(v34, v18);
+        let v36 = s.f64_to_i32(v35);
+        let v37 = s.add(v31, v36);
+        let v38 = s.add(v26, v37);
+        let v39 = s.f32_to_f64(c);
+        let v40 = s.mul_f64(v39, v18);
+        let v41 = s.f64_to_i32(v40);
+        let v42 = s.add(v38, v41);
+        let v43 = s.i32_to_f64(v42);
+        let v44 = s.add(s.splat(1023), v15);
+        let v45 = s.shift_left(v44, s.splat(20));
+        let v46 = s.f64_from_high(v45);
+        let v47 = s.mul_f64(v43, v46);
+        let v48 = s.f64_to_high(v47);
+        let v49 = s.and(v48, s.splat(0x7fffffff));
+        let v50 = s.shift_right(v49, s.splat(20));
+        let v51 = s.add(v50, s.splat(-1023));
+        let v52 = s.add(v51, s.splat(-23));
+        let v53 = s.max(v52, s.splat(-149));
+        let v54 = s.sub(v53, v15);
+        let v55 = s.sub(s.splat(1023), v54);
+        let v56 = s.shift_left(v55, s.splat(20));
+        let v57 = s.f64_from_high(v56);
+        let v58 = s.mul_f64(v43, v57);
+        let v59 = s.f64_to_i32(v58);
+        let v60 = s.i32_to_f64(v59);
+        let v61 = s.add(s.splat(1023), v53);
+        let v62 = s.shift_left(v61, s.splat(20));
+        let v63 = s.f64_from_high(v62);
+        let v64 = s.mul_f64(v60, v63);
+        let v65 = s.f64_to_f32(v64);
+        let v66 = s.and(v65, s.splat(0x7fffffff));
+        let v67 = s.equal(v66, s.splat(0));
+        let v68 = s.and_not(v67, v65);
+        let v69 = s.greater(v66, s.splat(0x7f7fffff));
+        (v68, v69)
     }
 }

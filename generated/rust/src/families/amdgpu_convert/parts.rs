@@ -21,6 +21,13 @@ pub const D_F32: &rt::Operand = &rt::Operand {
     forms: Table::fixed(&[Ok(Form::vector(element::F32, 1))]),
 };
 
+pub const CVT_F32_FP8_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_cvt_f32_fp8",
+    "llvm.amdgcn.cvt.f32.fp8",
+    "v_cvt_f32_fp8_e32",
+    "v_cvt_f32_fp8_sdwa",
+];
+
 pub const SRC_4_X_E4M3: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 4,
@@ -36,6 +43,14 @@ pub const CVT_F32_FP8_PARAMS_2: &[Param] = &[
 pub const CVT_F32_FP8_SPELT: rt::Spelt = rt::Spelt::ByAlias(
     &[&[], &[], &[(1, &[0])], &[(1, &[1, 2, 3])]],
 );
+
+pub const CVT_F32_FP8_ALIASES_2: &[&str] = &[
+    "__builtin_amdgcn_cvt_f32_fp8",
+    "llvm.amdgcn.cvt.f32.fp8",
+    "v_cvt_f32_fp8_e32",
+    "v_cvt_f32_fp8_e64",
+];
+
 pub const SRC_4_X_E5M2FNUZ: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 4,
@@ -46,6 +61,13 @@ pub const SRC_4_X_E5M2FNUZ: &rt::Operand = &rt::Operand {
 pub const CVT_F32_BF8_PARAMS: &[Param] = &[
     Param::register("src", parts::SRC_4_X_E5M2FNUZ),
     Param::immediate("byte", 0, 3),
+];
+
+pub const CVT_F32_BF8_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_cvt_f32_bf8",
+    "llvm.amdgcn.cvt.f32.bf8",
+    "v_cvt_f32_bf8_e32",
+    "v_cvt_f32_bf8_sdwa",
 ];
 
 pub const SRC_4_X_E5M2: &rt::Operand = &rt::Operand {
@@ -60,6 +82,13 @@ pub const CVT_F32_BF8_PARAMS_2: &[Param] = &[
     Param::immediate("byte", 0, 3),
 ];
 
+pub const CVT_F32_BF8_ALIASES_2: &[&str] = &[
+    "__builtin_amdgcn_cvt_f32_bf8",
+    "llvm.amdgcn.cvt.f32.bf8",
+    "v_cvt_f32_bf8_e32",
+    "v_cvt_f32_bf8_e64",
+];
+
 pub const SRC_4_X_E5M3: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 4,
@@ -70,6 +99,13 @@ pub const SRC_4_X_E5M3: &rt::Operand = &rt::Operand {
 pub const CVT_F32_FP8_E5M3_PARAMS: &[Param] = &[
     Param::register("src", parts::SRC_4_X_E5M3),
     Param::immediate("byte", 0, 3),
+];
+
+pub const CVT_PK_F32_FP8_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_cvt_pk_f32_fp8",
+    "llvm.amdgcn.cvt.pk.f32.fp8",
+    "v_cvt_pk_f32_fp8_e32",
+    "v_cvt_pk_f32_fp8_sdwa",
 ];
 
 pub const CVT_PK_F32_FP8_PARAMS: &[Param] = &[
@@ -87,9 +123,24 @@ pub const D_2_X_F32: &rt::Operand = &rt::Operand {
 pub const CVT_PK_F32_FP8_SPELT: rt::Spelt = rt::Spelt::ByAlias(
     &[&[], &[], &[(1, &[0])], &[(1, &[1])]],
 );
+
 pub const CVT_PK_F32_FP8_PARAMS_2: &[Param] = &[
     Param::register("src", parts::SRC_4_X_E4M3),
     Param::immediate("high", 0, 1),
+];
+
+pub const CVT_PK_F32_FP8_ALIASES_2: &[&str] = &[
+    "__builtin_amdgcn_cvt_pk_f32_fp8",
+    "llvm.amdgcn.cvt.pk.f32.fp8",
+    "v_cvt_pk_f32_fp8_e32",
+    "v_cvt_pk_f32_fp8_e64",
+];
+
+pub const CVT_PK_F32_BF8_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_cvt_pk_f32_bf8",
+    "llvm.amdgcn.cvt.pk.f32.bf8",
+    "v_cvt_pk_f32_bf8_e32",
+    "v_cvt_pk_f32_bf8_sdwa",
 ];
 
 pub const CVT_PK_F32_BF8_PARAMS: &[Param] = &[
@@ -100,6 +151,13 @@ pub const CVT_PK_F32_BF8_PARAMS: &[Param] = &[
 pub const CVT_PK_F32_BF8_PARAMS_2: &[Param] = &[
     Param::register("src", parts::SRC_4_X_E5M2),
     Param::immediate("high", 0, 1),
+];
+
+pub const CVT_PK_F32_BF8_ALIASES_2: &[&str] = &[
+    "__builtin_amdgcn_cvt_pk_f32_bf8",
+    "llvm.amdgcn.cvt.pk.f32.bf8",
+    "v_cvt_pk_f32_bf8_e32",
+    "v_cvt_pk_f32_bf8_e64",
 ];
 
 pub fn with_sign_of_f32(x: u64, magnitude: &Exact) -> Exact {

@@ -2,6 +2,13 @@
 
 use super::*;
 
+pub const CVT_F16_FP8_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_cvt_f16_fp8",
+    "llvm.amdgcn.cvt.f16.fp8",
+    "v_cvt_f16_fp8_e32",
+    "v_cvt_f16_fp8_e64",
+];
+
 pub const SRC_4_X_E4M3: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 4,
@@ -24,6 +31,14 @@ pub const D_F16: &rt::Operand = &rt::Operand {
 pub const CVT_F16_FP8_SPELT: rt::Spelt = rt::Spelt::ByAlias(
     &[&[], &[], &[(1, &[0])], &[(1, &[1, 2, 3])]],
 );
+
+pub const CVT_F16_BF8_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_cvt_f16_bf8",
+    "llvm.amdgcn.cvt.f16.bf8",
+    "v_cvt_f16_bf8_e32",
+    "v_cvt_f16_bf8_e64",
+];
+
 pub const SRC_4_X_E5M2: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 4,
@@ -85,6 +100,7 @@ pub fn narrow_f16_e4m3(x: u64) -> u64 {
 }
 
 pub const CVT_PK_FP8_F16_PARAMS: &[Param] = &[Param::register("x", parts::D_2_X_F16)];
+
 /// The last step of narrowing. An 8-bit format does not saturate, and one of OCP's gets a negative
 /// NaN whatever the input's sign. The smaller formats saturate NaN too.
 pub fn narrowed_f16_e5m2(x: u64, magnitude: &Exact) -> u64 {
@@ -969,6 +985,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SRC_32_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 8),
     row_starts: &[
@@ -1062,6 +1079,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_BF16_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -1097,6 +1115,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_32_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 8),
     row_starts: &[
@@ -1145,6 +1164,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SRC_E5M2_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -1186,6 +1206,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_6(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let src = &matrices[0];
     let scale = &matrices[1];
@@ -1214,6 +1235,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_7(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let src = &matrices[0];
     let scale = &matrices[1];
@@ -1242,6 +1264,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SRC_32_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 16),
     row_starts: &[
@@ -1335,6 +1358,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_BF16_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -1370,6 +1394,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_32_16_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 16),
     row_starts: &[
@@ -1420,6 +1445,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SRC_E3M2_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 12,
@@ -1461,6 +1487,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_12(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let src = &matrices[0];
     let scale = &matrices[1];
@@ -1489,6 +1516,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_13(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let src = &matrices[0];
     let scale = &matrices[1];
@@ -1517,6 +1545,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SRC_32_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 8),
     row_starts: &[
@@ -1589,6 +1618,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_15(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let src = &matrices[0];
     let scale = &matrices[1];

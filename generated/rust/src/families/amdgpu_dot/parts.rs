@@ -33,9 +33,17 @@ pub const SDOT2_PARAMS: &[Param] = &[
     Param::immediate("clamp", 0, 1),
 ];
 
+pub const SDOT2_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_sdot2",
+    "llvm.amdgcn.sdot2",
+    "v_dot2c_i32_i16_e32",
+    "v_dot2_i32_i16",
+];
+
 pub const SDOT2_SPELT: rt::Spelt = rt::Spelt::ByAlias(
     &[&[], &[], &[(3, &[0])], &[(3, &[1])]],
 );
+
 /// The exact sum, wrapped or with `clamp` saturated.
 pub fn integer_dot_product_2(a: &[i64; 4], b: &[i64; 4], c: i64, clamp: bool) -> i64 {
     let total = (0..4).map(|i| a[i] * b[i]).sum::<i64>() + c;
@@ -60,6 +68,20 @@ pub const SDOT4_PARAMS: &[Param] = &[
     Param::immediate("clamp", 0, 1),
 ];
 
+pub const SDOT4_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_sdot4",
+    "llvm.amdgcn.sdot4",
+    "v_dot4c_i32_i8_e32",
+    "v_dot4_i32_i8",
+];
+
+pub const SDOT4_ALIASES_2: &[&str] = &[
+    "__builtin_amdgcn_sdot4",
+    "llvm.amdgcn.sdot4",
+    "v_dot4c_i32_i8",
+    "v_dot4_i32_i8",
+];
+
 /// The exact sum, wrapped or with `clamp` saturated.
 pub fn integer_dot_product_3(a: &[i64; 8], b: &[i64; 8], c: i64, clamp: bool) -> i64 {
     let total = (0..8).map(|i| a[i] * b[i]).sum::<i64>() + c;
@@ -82,6 +104,13 @@ pub const SDOT8_PARAMS: &[Param] = &[
     Param::register("b", parts::A_8_X_I4),
     Param::register("c", parts::C_I32),
     Param::immediate("clamp", 0, 1),
+];
+
+pub const SDOT8_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_sdot8",
+    "llvm.amdgcn.sdot8",
+    "v_dot8c_i32_i4_e32",
+    "v_dot8_i32_i4",
 ];
 
 /// The exact sum, wrapped or with `clamp` saturated.
@@ -276,6 +305,20 @@ pub const FDOT2_PARAMS: &[Param] = &[
     Param::immediate("clamp", 0, 1),
 ];
 
+pub const FDOT2_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_fdot2",
+    "llvm.amdgcn.fdot2",
+    "v_dot2c_f32_f16_e32",
+    "v_dot2_f32_f16",
+];
+
+pub const FDOT2_ALIASES_2: &[&str] = &[
+    "__builtin_amdgcn_fdot2",
+    "llvm.amdgcn.fdot2",
+    "v_dot2c_f32_f16",
+    "v_dot2_f32_f16",
+];
+
 /// gfx11 keeps f16 subnormals and flushes all others.
 pub fn rdna3_input_f16(x: u64) -> u64 {
     x
@@ -360,6 +403,13 @@ pub fn rdna3_f16_f32(raw_a: &[u64; 2], raw_b: &[u64; 2], raw_c: u64) -> u64 {
         }
     }
 }
+
+pub const FDOT2_ALIASES_3: &[&str] = &[
+    "__builtin_amdgcn_fdot2",
+    "llvm.amdgcn.fdot2",
+    "v_dot2acc_f32_f16",
+    "v_dot2_f32_f16",
+];
 
 /// gfx12: `groups` groups of `size` products, each summed on its own grid before they meet.
 pub fn rdna4_f16_f32(a: &[u64; 2], b: &[u64; 2], c: u64) -> u64 {
@@ -451,6 +501,13 @@ pub fn cdna3_bf16_f32(a: &[u64; 2], b: &[u64; 2], c: u64) -> u64 {
         )
     }
 }
+
+pub const FDOT2_F32_BF16_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_fdot2_f32_bf16",
+    "llvm.amdgcn.fdot2.f32.bf16",
+    "v_dot2c_f32_bf16_e32",
+    "v_dot2_f32_bf16",
+];
 
 pub const A_2_X_BF16: &rt::Operand = &rt::Operand {
     lanes: 1,
@@ -570,6 +627,13 @@ pub fn rdna4_bf16_f32(a: &[u64; 2], b: &[u64; 2], c: u64) -> u64 {
         parts::rdna_result_f32(format::F32.round(&total))
     }
 }
+
+pub const FDOT2C_F32_BF16_ALIASES: &[&str] = &[
+    "__builtin_amdgcn_fdot2c_f32_bf16",
+    "llvm.amdgcn.fdot2c.f32.bf16",
+    "v_dot2c_f32_bf16_e32",
+    "v_dot2c_f32_bf16_e64",
+];
 
 /// The result of a block that holds an infinity or a NaN. `operand_nan` is the f32 that a NaN in A
 /// or B gives, and `invalid_nan` the one that the products make themselves.

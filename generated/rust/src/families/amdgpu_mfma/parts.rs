@@ -18,7 +18,7 @@ pub const FUSED_MULTIPLY_ADD_F32: &rt::Step = &rt::Step {
     block: 1,
     exact: |a, b, c, _| parts::fused_multiply_add_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::FusedMultiplyAddfb76be70>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::FusedMultiplyAdd1e587e8c>([false, false], [-126, -126]),
     ),
 };
 
@@ -40,6 +40,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_2_32_1_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(2, 32, 1),
     row_starts: &[
@@ -453,6 +454,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_4_16_1_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 16, 1),
     row_starts: &[
@@ -854,6 +856,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_4_1_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(16, 4, 1),
     row_starts: &[
@@ -1609,6 +1612,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_2_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 2),
     row_starts: &[
@@ -2276,7 +2280,7 @@ pub const ROUNDED_ONCE_F16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::rounded_once_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::RoundedOncef868f104>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::RoundedOnce3caaeb62>([false, false], [-14, -14]),
     ),
 };
 
@@ -2298,6 +2302,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_2_32_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(2, 32, 4),
     row_starts: &[
@@ -2910,7 +2915,7 @@ pub const CDNA2_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 4,
     exact: |a, b, c, _| parts::cdna2_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna2c3d2e4ce>([true, true], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna2931b10ba>([true, true], [-14, -14])),
 };
 
 pub fn compute_6(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -2931,6 +2936,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// How gfx942 and gfx950 add a sum of products, whose largest exponent is `top`, to the accumulator.
 /// With `drops_small_c`, an accumulator far below the products counts as zero.
 pub fn cdna_accumulate_f32(products: &Exact, top: &Exact, c: u64) -> u64 {
@@ -2991,7 +2997,7 @@ pub const CDNA3_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::cdna3_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna318e87837>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna380024387>([false, false], [-14, -14])),
 };
 
 pub fn compute_7(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -3012,6 +3018,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_8(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -3030,6 +3037,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_4_16_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 16, 4),
     row_starts: &[
@@ -3427,6 +3435,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_10(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -3445,6 +3454,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_11(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -3463,6 +3473,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_4_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(16, 4, 4),
     row_starts: &[
@@ -4228,6 +4239,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_13(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4246,6 +4258,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_14(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4264,6 +4277,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 8),
     row_starts: &[
@@ -4815,6 +4829,7 @@ pub const BODIES_15: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_16(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4837,6 +4852,7 @@ pub const BODIES_16: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_F16_8_32_2: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -5202,7 +5218,7 @@ pub const ROUNDED_ONCE_BF16_F32: &rt::Step = &rt::Step {
     block: 2,
     exact: |a, b, c, _| parts::rounded_once_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::RoundedOnce1a6e9b83>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::RoundedOncec23be88d>([false, false], [-126, -126]),
     ),
 };
 
@@ -5224,6 +5240,7 @@ pub const BODIES_17: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_2_32_2_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(2, 32, 2),
     row_starts: &[
@@ -5681,7 +5698,7 @@ pub const CDNA2_BF16_F32: &rt::Step = &rt::Step {
     elements: [element::BF16, element::BF16, element::F32, element::F32],
     block: 2,
     exact: |a, b, c, _| parts::cdna2_bf16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna23bed3f7e>([true, true], [-126, -126])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna29dde1dde>([true, true], [-126, -126])),
 };
 
 pub fn compute_18(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -5702,6 +5719,7 @@ pub const BODIES_18: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_19(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -5720,6 +5738,7 @@ pub const BODIES_19: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_4_16_2_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 16, 2),
     row_starts: &[
@@ -6096,6 +6115,7 @@ pub const BODIES_20: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_21(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -6114,6 +6134,7 @@ pub const BODIES_21: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_4_2_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(16, 4, 2),
     row_starts: &[
@@ -6855,6 +6876,7 @@ pub const BODIES_22: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_23(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -6873,6 +6895,7 @@ pub const BODIES_23: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 4),
     row_starts: &[
@@ -7292,6 +7315,7 @@ pub const BODIES_24: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -7597,7 +7621,7 @@ pub const CDNA2_BF16_F32_2: &rt::Step = &rt::Step {
     elements: [element::BF16, element::BF16, element::F32, element::F32],
     block: 4,
     exact: |a, b, c, _| parts::cdna2_bf16_f32_2(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna267334a98>([true, true], [-126, -126])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna29381dc0c>([true, true], [-126, -126])),
 };
 
 pub fn compute_25(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -7618,6 +7642,7 @@ pub const BODIES_25: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_2_32_4: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -7828,7 +7853,7 @@ pub const CDNA3_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::cdna3_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna38463b021>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Cdna3bb25e89d>([false, false], [-126, -126]),
     ),
 };
 
@@ -7850,6 +7875,7 @@ pub const BODIES_26: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_27(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -7868,6 +7894,7 @@ pub const BODIES_27: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_4_16_4: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -8053,6 +8080,7 @@ pub const BODIES_28: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_29(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8071,6 +8099,7 @@ pub const BODIES_29: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_4_4: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -8256,6 +8285,7 @@ pub const BODIES_30: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_31(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8274,6 +8304,7 @@ pub const BODIES_31: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_32_8: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -8463,6 +8494,7 @@ pub const BODIES_32: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_BF16_8_32_2: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -8729,6 +8761,7 @@ pub const BODIES_33: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_2_32_4_LAYOUT_4: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(2, 32, 4),
     row_starts: &[
@@ -9317,6 +9350,7 @@ pub const BODIES_34: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_4_16_4_LAYOUT_8: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 16, 4),
     row_starts: &[
@@ -9717,6 +9751,7 @@ pub const BODIES_35: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_4_4_LAYOUT_32: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(16, 4, 4),
     row_starts: &[
@@ -10506,6 +10541,7 @@ pub const BODIES_36: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 8),
     row_starts: &[
@@ -11085,6 +11121,7 @@ pub const BODIES_37: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -11442,6 +11479,7 @@ pub const BODIES_38: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_4_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 4),
     row_starts: &[
@@ -11548,6 +11586,7 @@ pub const BODIES_39: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_4_4_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 4, 4),
     row_starts: &[
@@ -11656,7 +11695,7 @@ pub const CDNA3_FP8_E4M3FNUZ_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3FNUZ, element::E4M3FNUZ, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna3_fp8_e4m3fnuz_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-7, -7])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna3Fp8dc6f6924>([false, false], [-7, -7])),
 };
 
 pub fn compute_40(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -11678,6 +11717,7 @@ pub const BODIES_40: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -11769,7 +11809,7 @@ pub const CDNA4_FP8_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E4M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-6, -6])),
 };
 
 pub fn compute_41(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -11791,6 +11831,7 @@ pub const BODIES_41: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E4M3_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -11860,7 +11901,7 @@ pub const CDNA3_FP8_E4M3FNUZ_E5M2FNUZ_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-7, -15]),
+        &Kernel::of::<kernels::Cdna3Fp8dc6f6924>([false, false], [-7, -15]),
     ),
 };
 
@@ -11883,6 +11924,7 @@ pub const BODIES_42: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2FNUZ_32_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -11938,7 +11980,7 @@ pub const CDNA4_FP8_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-6, -14]),
     ),
 };
 
@@ -11961,6 +12003,7 @@ pub const BODIES_43: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_32_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -12023,7 +12066,7 @@ pub const CDNA3_FP8_E5M2FNUZ_E4M3FNUZ_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-15, -7]),
+        &Kernel::of::<kernels::Cdna3Fp8dc6f6924>([false, false], [-15, -7]),
     ),
 };
 
@@ -12046,6 +12089,7 @@ pub const BODIES_44: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2FNUZ_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -12101,7 +12145,7 @@ pub const CDNA4_FP8_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, -6]),
     ),
 };
 
@@ -12124,6 +12168,7 @@ pub const BODIES_45: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -12182,7 +12227,7 @@ pub const CDNA3_FP8_E5M2FNUZ_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna3_fp8_e5m2fnuz_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-15, -15]),
+        &Kernel::of::<kernels::Cdna3Fp8dc6f6924>([false, false], [-15, -15]),
     ),
 };
 
@@ -12205,6 +12250,7 @@ pub const BODIES_46: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MFMA_F32_16X16X32_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2FNUZ_16_32),
     Param::register("b", parts::B_E5M2FNUZ_32_16),
@@ -12253,7 +12299,7 @@ pub const CDNA4_FP8_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, -14]),
     ),
 };
 
@@ -12276,6 +12322,7 @@ pub const BODIES_47: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MFMA_F32_16X16X32_BF8_BF8_PARAMS_2: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E5M2_32_16),
@@ -12486,7 +12533,7 @@ pub const CDNA3_TF32_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::cdna3_tf32_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3c6ce2c7d>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Cdna37f8dfc05>([false, false], [-126, -126]),
     ),
 };
 
@@ -12509,6 +12556,7 @@ pub const BODIES_48: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -12622,6 +12670,7 @@ pub const BODIES_49: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I8_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -12803,6 +12852,7 @@ pub const BODIES_50: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -12930,6 +12980,7 @@ pub const BODIES_51: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,

@@ -2756,7 +2756,7 @@ pub const CDNA4_FP8_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E4M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-6, -6])),
 };
 
 pub fn compute_26(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -2806,7 +2806,7 @@ pub const CDNA4_FP8_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-6, -14]),
     ),
 };
 
@@ -2856,7 +2856,7 @@ pub const CDNA4_FP8_E4M3_E2M3_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E2M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_e2m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8051d08d8>([false, false], [-6, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bf1bdba0>([false, false], [-6, 0])),
 };
 
 pub fn compute_28(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -2905,7 +2905,7 @@ pub const CDNA4_FP8_E4M3_E3M2_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E3M2, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_e3m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -2])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-6, -2])),
 };
 
 pub fn compute_29(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -2954,7 +2954,7 @@ pub const CDNA4_FP8_E4M3_E2M1_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E2M1, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_e2m1_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8051d08d8>([false, false], [-6, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bf1bdba0>([false, false], [-6, 0])),
 };
 
 pub fn compute_30(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3004,7 +3004,7 @@ pub const CDNA4_FP8_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, -6]),
     ),
 };
 
@@ -3055,7 +3055,7 @@ pub const CDNA4_FP8_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, -14]),
     ),
 };
 
@@ -3105,7 +3105,7 @@ pub const CDNA4_FP8_E5M2_E2M3_F32: &rt::Step = &rt::Step {
     elements: [element::E5M2, element::E2M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_e2m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, 0])),
 };
 
 pub fn compute_33(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3155,7 +3155,7 @@ pub const CDNA4_FP8_E5M2_E3M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_e3m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, -2]),
     ),
 };
 
@@ -3205,7 +3205,7 @@ pub const CDNA4_FP8_E5M2_E2M1_F32: &rt::Step = &rt::Step {
     elements: [element::E5M2, element::E2M1, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_e2m1_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, 0])),
 };
 
 pub fn compute_35(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3254,7 +3254,7 @@ pub const CDNA4_FP8_E2M3_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3, element::E4M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m3_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8051d08d8>([false, false], [0, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bf1bdba0>([false, false], [0, -6])),
 };
 
 pub fn compute_36(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3303,7 +3303,7 @@ pub const CDNA4_FP8_E2M3_E5M2_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3, element::E5M2, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m3_e5m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [0, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [0, -14])),
 };
 
 pub fn compute_37(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3372,7 +3372,7 @@ pub const CDNA4_FP8_E2M3_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3, element::E2M3, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [0, 0])),
 };
 
 pub fn compute_38(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3441,7 +3441,7 @@ pub const CDNA4_FP8_E2M3_E3M2_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3, element::E3M2, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m3_e3m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [0, -2])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [0, -2])),
 };
 
 pub fn compute_39(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3510,7 +3510,7 @@ pub const CDNA4_FP8_E2M3_E2M1_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3, element::E2M1, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m3_e2m1_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [0, 0])),
 };
 
 pub fn compute_40(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3559,7 +3559,7 @@ pub const CDNA4_FP8_E3M2_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E3M2, element::E4M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e3m2_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-2, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-2, -6])),
 };
 
 pub fn compute_41(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3609,7 +3609,7 @@ pub const CDNA4_FP8_E3M2_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e3m2_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-2, -14]),
     ),
 };
 
@@ -3679,7 +3679,7 @@ pub const CDNA4_FP8_E3M2_E2M3_F32: &rt::Step = &rt::Step {
     elements: [element::E3M2, element::E2M3, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e3m2_e2m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [-2, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [-2, 0])),
 };
 
 pub fn compute_43(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3748,7 +3748,7 @@ pub const CDNA4_FP8_E3M2_F32: &rt::Step = &rt::Step {
     elements: [element::E3M2, element::E3M2, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e3m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [-2, -2])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [-2, -2])),
 };
 
 pub fn compute_44(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3817,7 +3817,7 @@ pub const CDNA4_FP8_E3M2_E2M1_F32: &rt::Step = &rt::Step {
     elements: [element::E3M2, element::E2M1, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e3m2_e2m1_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [-2, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [-2, 0])),
 };
 
 pub fn compute_45(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3866,7 +3866,7 @@ pub const CDNA4_FP8_E2M1_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1, element::E4M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m1_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8051d08d8>([false, false], [0, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bf1bdba0>([false, false], [0, -6])),
 };
 
 pub fn compute_46(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3915,7 +3915,7 @@ pub const CDNA4_FP8_E2M1_E5M2_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1, element::E5M2, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m1_e5m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [0, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [0, -14])),
 };
 
 pub fn compute_47(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3984,7 +3984,7 @@ pub const CDNA4_FP8_E2M1_E2M3_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1, element::E2M3, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m1_e2m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [0, 0])),
 };
 
 pub fn compute_48(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4053,7 +4053,7 @@ pub const CDNA4_FP8_E2M1_E3M2_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1, element::E3M2, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m1_e3m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [0, -2])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [0, -2])),
 };
 
 pub fn compute_49(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4122,7 +4122,7 @@ pub const CDNA4_FP8_E2M1_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1, element::E2M1, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::cdna4_fp8_e2m1_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8501c1f35>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8bab81d05>([false, false], [0, 0])),
 };
 
 pub fn compute_50(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {

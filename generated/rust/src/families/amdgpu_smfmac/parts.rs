@@ -66,7 +66,7 @@ pub const CDNA3_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::cdna3_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna318e87837>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna380024387>([false, false], [-14, -14])),
 };
 
 pub const ROWS_MET: &[&[u16]] = &[
@@ -114,6 +114,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -409,6 +410,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 8),
     row_starts: &[
@@ -732,6 +734,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -980,6 +983,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 16),
     row_starts: &[
@@ -1241,7 +1245,7 @@ pub const CDNA3_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::cdna3_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna38463b021>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Cdna3bb25e89d>([false, false], [-126, -126]),
     ),
 };
 
@@ -1271,6 +1275,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -1320,6 +1325,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_32_8: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -1369,6 +1375,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -1418,6 +1425,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_32_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -1492,6 +1500,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -1581,6 +1590,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_16_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 16),
     row_starts: &[
@@ -1736,6 +1746,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_64_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 64),
     row_starts: &[
@@ -1980,6 +1991,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 32),
     row_starts: &[
@@ -2254,7 +2266,7 @@ pub const CDNA3_FP8_E4M3FNUZ_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3FNUZ, element::E4M3FNUZ, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna3_fp8_e4m3fnuz_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-7, -7])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna3Fp8dc6f6924>([false, false], [-7, -7])),
 };
 
 pub fn compute_13(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -2283,6 +2295,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E4M3FNUZ_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -2344,7 +2357,7 @@ pub const CDNA4_FP8_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E4M3, element::F32, element::F32],
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-6, -6])),
 };
 
 pub fn compute_14(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -2373,6 +2386,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E4M3_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -2422,6 +2436,7 @@ pub const BODIES_15: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E4M3FNUZ_32_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -2471,6 +2486,7 @@ pub const BODIES_16: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E4M3_32_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -2520,6 +2536,7 @@ pub const BODIES_17: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E4M3_16_64: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -2569,6 +2586,7 @@ pub const BODIES_18: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E4M3_32_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -2638,7 +2656,7 @@ pub const CDNA3_FP8_E4M3FNUZ_E5M2FNUZ_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-7, -15]),
+        &Kernel::of::<kernels::Cdna3Fp8dc6f6924>([false, false], [-7, -15]),
     ),
 };
 
@@ -2668,6 +2686,7 @@ pub const BODIES_19: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2FNUZ_64_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -2723,7 +2742,7 @@ pub const CDNA4_FP8_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-6, -14]),
     ),
 };
 
@@ -2753,6 +2772,7 @@ pub const BODIES_20: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_64_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -2795,6 +2815,7 @@ pub const BODIES_21: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2FNUZ_32_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -2837,6 +2858,7 @@ pub const BODIES_22: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_32_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -2879,6 +2901,7 @@ pub const BODIES_23: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_128_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 32,
@@ -2921,6 +2944,7 @@ pub const BODIES_24: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_64_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 32,
@@ -2983,7 +3007,7 @@ pub const CDNA3_FP8_E5M2FNUZ_E4M3FNUZ_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-15, -7]),
+        &Kernel::of::<kernels::Cdna3Fp8dc6f6924>([false, false], [-15, -7]),
     ),
 };
 
@@ -3013,6 +3037,7 @@ pub const BODIES_25: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2FNUZ_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -3068,7 +3093,7 @@ pub const CDNA4_FP8_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, -6]),
     ),
 };
 
@@ -3098,6 +3123,7 @@ pub const BODIES_26: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -3140,6 +3166,7 @@ pub const BODIES_27: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2FNUZ_32_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -3182,6 +3209,7 @@ pub const BODIES_28: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_32_16: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 8,
@@ -3224,6 +3252,7 @@ pub const BODIES_29: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_64: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -3266,6 +3295,7 @@ pub const BODIES_30: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_32_32: &rt::Operand = &rt::Operand {
     lanes: 64,
     lane_bytes: 16,
@@ -3324,7 +3354,7 @@ pub const CDNA3_FP8_E5M2FNUZ_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna3_fp8_e5m2fnuz_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna3Fp80459c084>([false, false], [-15, -15]),
+        &Kernel::of::<kernels::Cdna3Fp8dc6f6924>([false, false], [-15, -15]),
     ),
 };
 
@@ -3354,6 +3384,7 @@ pub const BODIES_31: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SMFMAC_F32_16X16X64_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2FNUZ_16_32),
     Param::register("b", parts::B_E5M2FNUZ_64_16),
@@ -3402,7 +3433,7 @@ pub const CDNA4_FP8_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::cdna4_fp8_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Cdna4Fp80bb92b8e>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Cdna4Fp8c0ca799e>([false, false], [-14, -14]),
     ),
 };
 
@@ -3432,6 +3463,7 @@ pub const BODIES_32: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SMFMAC_F32_16X16X64_BF8_BF8_PARAMS_2: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E5M2_64_16),
@@ -3467,6 +3499,7 @@ pub const BODIES_33: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SMFMAC_F32_32X32X32_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2FNUZ_32_16),
     Param::register("b", parts::B_E5M2FNUZ_32_32),
@@ -3502,6 +3535,7 @@ pub const BODIES_34: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SMFMAC_F32_32X32X32_BF8_BF8_PARAMS_2: &[Param] = &[
     Param::register("a", parts::A_E5M2_32_16),
     Param::register("b", parts::B_E5M2_32_32),
@@ -3537,6 +3571,7 @@ pub const BODIES_35: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SMFMAC_F32_16X16X128_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_64),
     Param::register("b", parts::B_E5M2_128_16),
@@ -3572,6 +3607,7 @@ pub const BODIES_36: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SMFMAC_F32_32X32X64_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_32_32),
     Param::register("b", parts::B_E5M2_64_32),

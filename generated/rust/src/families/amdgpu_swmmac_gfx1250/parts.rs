@@ -31,7 +31,7 @@ pub const FUSED_MULTIPLY_ADD_F32: &rt::Step = &rt::Step {
     block: 1,
     exact: |a, b, c, _| parts::fused_multiply_add_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::FusedMultiplyAddfb76be70>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::FusedMultiplyAdd1e587e8c>([false, false], [-126, -126]),
     ),
 };
 
@@ -126,6 +126,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -282,6 +283,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_16_16_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -370,6 +372,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -451,6 +454,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -521,6 +525,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_16_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -653,6 +658,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_64_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 64),
     row_starts: &[
@@ -783,6 +789,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_128_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 64,
@@ -839,6 +846,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_64: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -895,6 +903,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_F32_16X16X128_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_64),
     Param::register("b", parts::B_E5M2_128_16),
@@ -944,6 +953,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_F16_16X16X128_FP8_FP8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_64),
     Param::register("b", parts::B_E4M3_128_16),
@@ -993,6 +1003,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_F16_16X16X128_FP8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_64),
     Param::register("b", parts::B_E5M2_128_16),
@@ -1042,6 +1053,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_F16_16X16X128_BF8_FP8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_64),
     Param::register("b", parts::B_E4M3_128_16),
@@ -1091,6 +1103,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_F16_16X16X128_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_64),
     Param::register("b", parts::B_E5M2_128_16),

@@ -91,7 +91,7 @@ pub const RDNA3_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 2,
     exact: |a, b, c, _| parts::rdna3_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna32261d52c>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna3e0027b7a>([false, false], [-14, -14])),
 };
 
 pub fn compute(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -110,6 +110,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -320,7 +321,7 @@ pub const RDNA3_BF16_F32: &rt::Step = &rt::Step {
     elements: [element::BF16, element::BF16, element::F32, element::F32],
     block: 2,
     exact: |a, b, c, _| parts::rdna3_bf16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna300c1c300>([true, true], [-126, -126])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna31c70950e>([true, true], [-126, -126])),
 };
 
 pub fn compute_2(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -339,6 +340,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -445,7 +447,7 @@ pub const RDNA3_F16: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F16, element::F16],
     block: 2,
     exact: |a, b, c, _| parts::rdna3_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna3506c0737>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna30ad35cab>([false, false], [-14, -14])),
 };
 
 pub fn compute_3(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -464,6 +466,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_16_16_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -619,7 +622,7 @@ pub const RDNA3_BF16: &rt::Step = &rt::Step {
     elements: [element::BF16, element::BF16, element::BF16, element::BF16],
     block: 2,
     exact: |a, b, c, _| parts::rdna3_bf16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna3bde2a759>([true, true], [-126, -126])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna35ef84abf>([true, true], [-126, -126])),
 };
 
 pub fn compute_4(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -638,6 +641,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,

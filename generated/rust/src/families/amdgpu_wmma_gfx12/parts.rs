@@ -85,7 +85,7 @@ pub const RDNA4_F16_F32: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F32, element::F32],
     block: 4,
     exact: |a, b, c, _| parts::rdna4_f16_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna4cc6a74de>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna42d6f13a4>([false, false], [-14, -14])),
 };
 
 pub fn compute(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -104,6 +104,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -317,7 +318,7 @@ pub const RDNA4_F16: &rt::Step = &rt::Step {
     elements: [element::F16, element::F16, element::F16, element::F16],
     block: 4,
     exact: |a, b, c, _| parts::rdna4_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna4af84399c>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna4eea09556>([false, false], [-14, -14])),
 };
 
 pub fn compute_2(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -336,6 +337,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_16_16_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -465,7 +467,7 @@ pub const RDNA4_BF16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::rdna4_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Rdna4fafcf241>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Rdna466a4c1f5>([false, false], [-126, -126]),
     ),
 };
 
@@ -485,6 +487,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -618,7 +621,7 @@ pub const RDNA4_BF16: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::rdna4_bf16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Rdna44b7cc470>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::Rdna405cf0944>([false, false], [-126, -126]),
     ),
 };
 
@@ -638,6 +641,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -738,7 +742,7 @@ pub const RDNA4_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E4M3, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::rdna4_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna44f2552ea>([false, false], [-6, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna43b8bcce4>([false, false], [-6, -6])),
 };
 
 pub fn compute_5(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -757,6 +761,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -923,7 +928,7 @@ pub const RDNA4_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     elements: [element::E4M3, element::E5M2, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::rdna4_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna44f2552ea>([false, false], [-6, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna43b8bcce4>([false, false], [-6, -14])),
 };
 
 pub fn compute_6(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -942,6 +947,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -1042,7 +1048,7 @@ pub const RDNA4_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     elements: [element::E5M2, element::E4M3, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::rdna4_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna44f2552ea>([false, false], [-14, -6])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna43b8bcce4>([false, false], [-14, -6])),
 };
 
 pub fn compute_7(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -1061,6 +1067,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -1161,7 +1168,7 @@ pub const RDNA4_E5M2_F32: &rt::Step = &rt::Step {
     elements: [element::E5M2, element::E5M2, element::F32, element::F32],
     block: 8,
     exact: |a, b, c, _| parts::rdna4_e5m2_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::Rdna44f2552ea>([false, false], [-14, -14])),
+    fast: Fast::Float(&Kernel::of::<kernels::Rdna43b8bcce4>([false, false], [-14, -14])),
 };
 
 pub fn compute_8(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -1180,6 +1187,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WMMA_F32_16X16X16_BF8_BF8_W32_GFX12_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_16),
     Param::register("b", parts::B_E5M2_16_16),
@@ -1231,6 +1239,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_32_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 16),
     row_starts: &[
@@ -1351,6 +1360,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_F16_16X16X32_F16_W32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_F16_16_16),
     Param::register("b", parts::B_F16_32_16),
@@ -1385,6 +1395,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_BF16_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -1433,6 +1444,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_BF16_16X16X32_BF16_W32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_BF16_16_16),
     Param::register("b", parts::B_BF16_32_16),
@@ -1467,6 +1479,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_32_16_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 16),
     row_starts: &[
@@ -1586,6 +1599,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -1634,6 +1648,7 @@ pub const BODIES_15: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_F32_16X16X32_BF8_FP8_W32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_16),
     Param::register("b", parts::B_E4M3_32_16),
@@ -1668,6 +1683,7 @@ pub const BODIES_16: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SWMMAC_F32_16X16X32_BF8_BF8_W32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_16),
     Param::register("b", parts::B_E5M2_32_16),

@@ -36,7 +36,7 @@ pub const FUSED_MULTIPLY_ADD_F32: &rt::Step = &rt::Step {
     block: 1,
     exact: |a, b, c, _| parts::fused_multiply_add_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::FusedMultiplyAddfb76be70>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::FusedMultiplyAdd1e587e8c>([false, false], [-126, -126]),
     ),
 };
 
@@ -92,6 +92,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 4),
     row_starts: &[
@@ -212,6 +213,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -330,6 +332,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_16_16_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -414,6 +417,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -500,6 +504,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -566,6 +571,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn as_f32_e4m3_f32(x: u64) -> u64 {
     format::F32.round(&format::E4M3.value(x))
 }
@@ -606,6 +612,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_64_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 64),
     row_starts: &[
@@ -705,6 +712,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_64_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -757,6 +765,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_64: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -809,6 +818,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WMMA_F32_16X16X64_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_64),
     Param::register("b", parts::B_E5M2_64_16),
@@ -962,6 +972,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WMMA_F16_16X16X64_FP8_FP8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_64),
     Param::register("b", parts::B_E4M3_64_16),
@@ -1007,6 +1018,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WMMA_F16_16X16X64_FP8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_64),
     Param::register("b", parts::B_E5M2_64_16),
@@ -1052,6 +1064,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WMMA_F16_16X16X64_BF8_FP8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_64),
     Param::register("b", parts::B_E4M3_64_16),
@@ -1097,6 +1110,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WMMA_F16_16X16X64_BF8_BF8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_64),
     Param::register("b", parts::B_E5M2_64_16),

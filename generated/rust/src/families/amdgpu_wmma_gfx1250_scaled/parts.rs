@@ -40,7 +40,7 @@ pub const FUSED_MULTIPLY_ADD_F32: &rt::Step = &rt::Step {
     block: 1,
     exact: |a, b, c, _| parts::fused_multiply_add_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::FusedMultiplyAddfb76be70>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::FusedMultiplyAdd1e587e8c>([false, false], [-126, -126]),
     ),
 };
 
@@ -966,6 +966,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_32_128_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 128),
     row_starts: &[

@@ -28,6 +28,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const LDMATRIX_M8N8_X1_B16_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -95,6 +96,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_2_8_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(2, 8, 8),
     row_starts: &[
@@ -162,6 +164,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_4_8_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 8, 8),
     row_starts: &[
@@ -231,6 +234,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const LDMATRIX_M8N16_X1_B8X16_B4X16_P64_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -280,6 +284,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const LDMATRIX_M8N16_X1_B8X16_B6X16_P32_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -313,6 +318,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_2_8_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(2, 8, 16),
     row_starts: &[
@@ -360,6 +366,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_8(_: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     Matrix::build(
         rt::Shape::new(4, 8, 16),
@@ -386,6 +393,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_4_8_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 8, 16),
     row_starts: &[
@@ -434,6 +442,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_10(_: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     Matrix::build(
         rt::Shape::new(1, 16, 16),
@@ -460,6 +469,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const LDMATRIX_M16N16_X1_TRANS_B8_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -512,6 +522,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_12(_: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     Matrix::build(
         rt::Shape::new(1, 16, 16),
@@ -538,6 +549,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_13(_: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     Matrix::build(
         rt::Shape::new(2, 16, 16),
@@ -564,6 +576,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_2_16_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(2, 16, 16),
     row_starts: &[
@@ -614,6 +627,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_15(_: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     Matrix::build(
         rt::Shape::new(2, 16, 16),

@@ -40,7 +40,7 @@ pub const TENSOR_CORE_F16: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore607166ae>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorec4d31110>([false, false], [-14, -14]),
     ),
 };
 
@@ -60,6 +60,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_4_8_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 8, 4),
     row_starts: &[
@@ -158,7 +159,7 @@ pub const M8N8K4_IN_SOFTWARE_F16: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::m8n8k4_in_software_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::M8n8k4InSoftware4dad268d>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::M8n8k4InSoftwareab1e73ed>([false, false], [-14, -14]),
     ),
 };
 
@@ -178,6 +179,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn positive_zero_f32(x: u64) -> u64 {
     if format::F32.value(x) == Exact::ZERO { 0_u64 } else { x }
 }
@@ -221,7 +223,7 @@ pub const TENSOR_CORE_F16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorecbc49d52>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCored1379fc0>([false, false], [-14, -14]),
     ),
 };
 
@@ -264,7 +266,7 @@ pub const TENSOR_CORE_F16_F32_2: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea7fb078d>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore7ebc1dc1>([false, false], [-14, -14]),
     ),
 };
 
@@ -287,6 +289,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const D_4_8_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 8, 8),
     row_starts: &[
@@ -340,7 +343,7 @@ pub const M8N8K4_IN_SOFTWARE_F16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::m8n8k4_in_software_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::M8n8k4InSoftwarec7fc9347>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::M8n8k4InSoftwarea9cbf68b>([false, false], [-14, -14]),
     ),
 };
 
@@ -377,7 +380,7 @@ pub const M8N8K4_IN_SOFTWARE_F16_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::M8n8k4InSoftware0d792dc4>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::M8n8k4InSoftwaree2bf87be>([false, false], [-14, -14]),
     ),
 };
 
@@ -400,6 +403,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_5(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -416,6 +420,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M8N8K4_ROW_ROW_F32_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_F16_4_8_4),
     Param::register("b", parts::B_F16_4_4_8),
@@ -438,6 +443,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_4_4_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(4, 4, 8),
     row_starts: &[
@@ -546,7 +552,7 @@ pub const TENSOR_CORE_F16_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec80c104a>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore32e0a494>([false, false], [-14, -14]),
     ),
 };
 
@@ -566,6 +572,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -641,7 +648,7 @@ pub const TENSOR_CORE_F16_3: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_3(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebc74e57f>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore4e011f19>([false, false], [-14, -14]),
     ),
 };
 
@@ -661,6 +668,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -700,7 +708,7 @@ pub const TENSOR_CORE_F16_F32_3: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_3(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore973ed81c>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore7659fe74>([false, false], [-14, -14]),
     ),
 };
 
@@ -720,6 +728,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_16_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -784,7 +793,7 @@ pub const TENSOR_CORE_F16_F32_4: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_4(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore470f8e11>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore0a846e99>([false, false], [-14, -14]),
     ),
 };
 
@@ -804,6 +813,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -857,6 +867,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K16_ROW_COL_F32_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_F16_16_16),
     Param::register("b", parts::B_F16_16_8),
@@ -871,6 +882,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -910,7 +922,7 @@ pub const TENSOR_CORE_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored2cc0a6f>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore745f3655>([false, false], [-126, -126]),
     ),
 };
 
@@ -930,6 +942,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -989,7 +1002,7 @@ pub const TENSOR_CORE_BF16_F32_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoref698fc63>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore110c66c7>([false, false], [-126, -126]),
     ),
 };
 
@@ -1009,6 +1022,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -1037,6 +1051,7 @@ pub const BODIES_15: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -1076,7 +1091,7 @@ pub const TENSOR_CORE_TF32_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore34ca31de>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCored3262766>([false, false], [-126, -126]),
     ),
 };
 
@@ -1096,6 +1111,7 @@ pub const BODIES_16: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 4),
     row_starts: &[
@@ -1176,7 +1192,7 @@ pub const TENSOR_CORE_TF32_F32_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore71f4428b>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore703dbb11>([false, false], [-126, -126]),
     ),
 };
 
@@ -1196,6 +1212,7 @@ pub const BODIES_17: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -1245,6 +1262,7 @@ pub const BODIES_18: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// One IEEE fused multiply-add for each product.
 pub fn fused_multiply_add_f64(a: &[u64; 1], b: &[u64; 1], c: u64) -> u64 {
     format::F64
@@ -1279,6 +1297,7 @@ pub const BODIES_19: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_8_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 4),
     row_starts: &[0, 256, 512, 768, 1024, 1280, 1536, 1792],
@@ -1498,7 +1517,7 @@ pub const TENSOR_CORE_E4M3_F16: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoref1849e7b>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCorec2cccd45>([false, false], [-6, -6]),
     ),
 };
 
@@ -1518,6 +1537,7 @@ pub const BODIES_20: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -1619,7 +1639,7 @@ pub const FP8_THROUGH_F16_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16b60813d8>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16e0c41186>([false, false], [-14, -14]),
     ),
 };
 
@@ -1639,6 +1659,7 @@ pub const BODIES_21: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -1673,7 +1694,7 @@ pub const TENSOR_CORE_E4M3_F16_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-6, -6]),
     ),
 };
 
@@ -1693,6 +1714,7 @@ pub const BODIES_22: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -1727,7 +1749,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F16: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreca820645>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore555d7b0f>([false, false], [-6, -14]),
     ),
 };
 
@@ -1747,6 +1769,7 @@ pub const BODIES_23: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_16_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -1796,7 +1819,7 @@ pub const FP8_THROUGH_F16_E4M3_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16929ee8da>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF168f4455f4>([false, false], [-14, -14]),
     ),
 };
 
@@ -1816,6 +1839,7 @@ pub const BODIES_24: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -1854,7 +1878,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F16_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore06db8406>([false, false], [-6, -14]),
     ),
 };
 
@@ -1874,6 +1898,7 @@ pub const BODIES_25: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -1908,7 +1933,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F16: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreca820645>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore555d7b0f>([false, false], [-14, -6]),
     ),
 };
 
@@ -1928,6 +1953,7 @@ pub const BODIES_26: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -1977,7 +2003,7 @@ pub const FP8_THROUGH_F16_E5M2_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16929ee8da>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF168f4455f4>([false, false], [-14, -14]),
     ),
 };
 
@@ -1997,6 +2023,7 @@ pub const BODIES_27: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2035,7 +2062,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F16_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore06db8406>([false, false], [-14, -6]),
     ),
 };
 
@@ -2055,6 +2082,7 @@ pub const BODIES_28: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2089,7 +2117,7 @@ pub const TENSOR_CORE_E5M2_F16: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreca820645>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore555d7b0f>([false, false], [-14, -14]),
     ),
 };
 
@@ -2109,6 +2137,7 @@ pub const BODIES_29: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K16_ROW_COL_F16_E5M2_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_16),
     Param::register("b", parts::B_E5M2_16_8),
@@ -2147,7 +2176,7 @@ pub const FP8_THROUGH_F16_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16840a7a81>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF169269676f>([false, false], [-14, -14]),
     ),
 };
 
@@ -2167,6 +2196,7 @@ pub const BODIES_30: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2201,7 +2231,7 @@ pub const TENSOR_CORE_E5M2_F16_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore06db8406>([false, false], [-14, -14]),
     ),
 };
 
@@ -2221,6 +2251,7 @@ pub const BODIES_31: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2260,7 +2291,7 @@ pub const TENSOR_CORE_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore64c605b8>([false, false], [-6, -6]),
     ),
 };
 
@@ -2280,6 +2311,7 @@ pub const BODIES_32: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K16_ROW_COL_F32_E4M3_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_16),
     Param::register("b", parts::B_E4M3_16_8),
@@ -2351,7 +2383,7 @@ pub const FP8_THROUGH_F16_E4M3_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16400c4793>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF1627fca643>([false, false], [-14, -14]),
     ),
 };
 
@@ -2371,6 +2403,7 @@ pub const BODIES_33: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2410,7 +2443,7 @@ pub const TENSOR_CORE_E4M3_F32_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, -6]),
     ),
 };
 
@@ -2430,6 +2463,7 @@ pub const BODIES_34: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2469,7 +2503,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore64c605b8>([false, false], [-6, -14]),
     ),
 };
 
@@ -2489,6 +2523,7 @@ pub const BODIES_35: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K16_ROW_COL_F32_E4M3_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_16),
     Param::register("b", parts::B_E5M2_16_8),
@@ -2531,7 +2566,7 @@ pub const FP8_THROUGH_F16_E4M3_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16f9448b43>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16a99e21fd>([false, false], [-14, -14]),
     ),
 };
 
@@ -2551,6 +2586,7 @@ pub const BODIES_36: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2594,7 +2630,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, -14]),
     ),
 };
 
@@ -2614,6 +2650,7 @@ pub const BODIES_37: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2653,7 +2690,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore64c605b8>([false, false], [-14, -6]),
     ),
 };
 
@@ -2673,6 +2710,7 @@ pub const BODIES_38: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K16_ROW_COL_F32_E5M2_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_16),
     Param::register("b", parts::B_E4M3_16_8),
@@ -2715,7 +2753,7 @@ pub const FP8_THROUGH_F16_E5M2_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16f9448b43>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16a99e21fd>([false, false], [-14, -14]),
     ),
 };
 
@@ -2735,6 +2773,7 @@ pub const BODIES_39: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2778,7 +2817,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, -6]),
     ),
 };
 
@@ -2798,6 +2837,7 @@ pub const BODIES_40: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2837,7 +2877,7 @@ pub const TENSOR_CORE_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore64c605b8>([false, false], [-14, -14]),
     ),
 };
 
@@ -2857,6 +2897,7 @@ pub const BODIES_41: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K16_ROW_COL_F32_E5M2_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_16),
     Param::register("b", parts::B_E5M2_16_8),
@@ -2895,7 +2936,7 @@ pub const FP8_THROUGH_F16_E5M2_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16ed2ce5a3>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF1615d2015f>([false, false], [-14, -14]),
     ),
 };
 
@@ -2915,6 +2956,7 @@ pub const BODIES_42: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2954,7 +2996,7 @@ pub const TENSOR_CORE_E5M2_F32_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, -14]),
     ),
 };
 
@@ -2974,6 +3016,7 @@ pub const BODIES_43: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -3029,6 +3072,7 @@ pub const BODIES_44: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BODIES_45: Table<Compute> = Table::fixed(
     &[
         Ok(Compute {
@@ -3037,6 +3081,7 @@ pub const BODIES_45: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -3058,6 +3103,7 @@ pub const BODIES_46: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BODIES_47: Table<Compute> = Table::fixed(
     &[
         Ok(Compute {
@@ -3066,6 +3112,7 @@ pub const BODIES_47: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3087,6 +3134,7 @@ pub const BODIES_48: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BODIES_49: Table<Compute> = Table::fixed(
     &[
         Ok(Compute {
@@ -3095,6 +3143,7 @@ pub const BODIES_49: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_F16_E5M2_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -3109,6 +3158,7 @@ pub const BODIES_50: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BODIES_51: Table<Compute> = Table::fixed(
     &[
         Ok(Compute {
@@ -3117,6 +3167,7 @@ pub const BODIES_51: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_F32_E4M3_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E4M3_32_8),
@@ -3131,6 +3182,7 @@ pub const BODIES_52: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BODIES_53: Table<Compute> = Table::fixed(
     &[
         Ok(Compute {
@@ -3139,6 +3191,7 @@ pub const BODIES_53: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_F32_E4M3_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -3153,6 +3206,7 @@ pub const BODIES_54: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BODIES_55: Table<Compute> = Table::fixed(
     &[
         Ok(Compute {
@@ -3161,6 +3215,7 @@ pub const BODIES_55: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_F32_E5M2_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E4M3_32_8),
@@ -3175,6 +3230,7 @@ pub const BODIES_56: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BODIES_57: Table<Compute> = Table::fixed(
     &[
         Ok(Compute {
@@ -3183,6 +3239,7 @@ pub const BODIES_57: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_F32_E5M2_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -3197,6 +3254,7 @@ pub const BODIES_58: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BODIES_59: Table<Compute> = Table::fixed(
     &[
         Ok(Compute {
@@ -3205,6 +3263,7 @@ pub const BODIES_59: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -3245,7 +3304,7 @@ pub const TENSOR_CORE_E4M3_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-6, 0]),
     ),
 };
 
@@ -3265,6 +3324,7 @@ pub const BODIES_60: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E2M3_BYTE_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -3318,7 +3378,7 @@ pub const TENSOR_CORE_E4M3_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-6, -2]),
     ),
 };
 
@@ -3338,6 +3398,7 @@ pub const BODIES_61: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E3M2_BYTE_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -3391,7 +3452,7 @@ pub const TENSOR_CORE_E4M3_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-6, 0]),
     ),
 };
 
@@ -3411,6 +3472,7 @@ pub const BODIES_62: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E2M1_BYTE_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -3464,7 +3526,7 @@ pub const TENSOR_CORE_E5M2_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-14, 0]),
     ),
 };
 
@@ -3484,6 +3546,7 @@ pub const BODIES_63: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E5M2_E2M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -3530,7 +3593,7 @@ pub const TENSOR_CORE_E5M2_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-14, -2]),
     ),
 };
 
@@ -3550,6 +3613,7 @@ pub const BODIES_64: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E5M2_E3M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -3596,7 +3660,7 @@ pub const TENSOR_CORE_E5M2_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-14, 0]),
     ),
 };
 
@@ -3616,6 +3680,7 @@ pub const BODIES_65: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E5M2_E2M1_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -3662,7 +3727,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -6]),
     ),
 };
 
@@ -3682,6 +3747,7 @@ pub const BODIES_66: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E2M3_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3735,7 +3801,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -14]),
     ),
 };
 
@@ -3755,6 +3821,7 @@ pub const BODIES_67: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E2M3_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -3796,7 +3863,7 @@ pub const TENSOR_CORE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
     elements: [element::E2M3_BYTE, element::E2M3_BYTE, element::F16, element::F16],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m3_byte_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, 0])),
 };
 
 pub fn compute_48(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3815,6 +3882,7 @@ pub const BODIES_68: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E2M3_E2M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -3861,7 +3929,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -2]),
     ),
 };
 
@@ -3881,6 +3949,7 @@ pub const BODIES_69: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E2M3_E3M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -3926,7 +3995,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, 0])),
 };
 
 pub fn compute_50(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3945,6 +4014,7 @@ pub const BODIES_70: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E2M3_E2M1_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -3991,7 +4061,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -6]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, -6]),
     ),
 };
 
@@ -4011,6 +4081,7 @@ pub const BODIES_71: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E3M2_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -4064,7 +4135,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, -14]),
     ),
 };
 
@@ -4084,6 +4155,7 @@ pub const BODIES_72: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E3M2_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -4130,7 +4202,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, 0]),
     ),
 };
 
@@ -4150,6 +4222,7 @@ pub const BODIES_73: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E3M2_E2M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -4192,7 +4265,7 @@ pub const TENSOR_CORE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e3m2_byte_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, -2]),
     ),
 };
 
@@ -4212,6 +4285,7 @@ pub const BODIES_74: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E3M2_E3M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -4258,7 +4332,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, 0]),
     ),
 };
 
@@ -4278,6 +4352,7 @@ pub const BODIES_75: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E3M2_E2M1_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -4324,7 +4399,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -6]),
     ),
 };
 
@@ -4344,6 +4419,7 @@ pub const BODIES_76: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E2M1_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -4397,7 +4473,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -14]),
     ),
 };
 
@@ -4417,6 +4493,7 @@ pub const BODIES_77: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E2M1_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -4462,7 +4539,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, 0])),
 };
 
 pub fn compute_58(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4481,6 +4558,7 @@ pub const BODIES_78: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E2M1_E2M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -4527,7 +4605,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -2]),
     ),
 };
 
@@ -4547,6 +4625,7 @@ pub const BODIES_79: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E2M1_E3M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -4588,7 +4667,7 @@ pub const TENSOR_CORE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
     elements: [element::E2M1_BYTE, element::E2M1_BYTE, element::F16, element::F16],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m1_byte_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, 0])),
 };
 
 pub fn compute_60(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4607,6 +4686,7 @@ pub const BODIES_80: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F16_E2M1_E2M1_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -4658,7 +4738,7 @@ pub const TENSOR_CORE_E4M3_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, 0]),
     ),
 };
 
@@ -4678,6 +4758,7 @@ pub const BODIES_81: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E4M3_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -4729,7 +4810,7 @@ pub const TENSOR_CORE_E4M3_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, -2]),
     ),
 };
 
@@ -4749,6 +4830,7 @@ pub const BODIES_82: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E4M3_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -4800,7 +4882,7 @@ pub const TENSOR_CORE_E4M3_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, 0]),
     ),
 };
 
@@ -4820,6 +4902,7 @@ pub const BODIES_83: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E4M3_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -4871,7 +4954,7 @@ pub const TENSOR_CORE_E5M2_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, 0]),
     ),
 };
 
@@ -4891,6 +4974,7 @@ pub const BODIES_84: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E5M2_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -4942,7 +5026,7 @@ pub const TENSOR_CORE_E5M2_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, -2]),
     ),
 };
 
@@ -4962,6 +5046,7 @@ pub const BODIES_85: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E5M2_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -5013,7 +5098,7 @@ pub const TENSOR_CORE_E5M2_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, 0]),
     ),
 };
 
@@ -5033,6 +5118,7 @@ pub const BODIES_86: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E5M2_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -5084,7 +5170,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -6]),
     ),
 };
 
@@ -5104,6 +5190,7 @@ pub const BODIES_87: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M3_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E4M3_32_8),
@@ -5155,7 +5242,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -14]),
     ),
 };
 
@@ -5175,6 +5262,7 @@ pub const BODIES_88: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M3_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -5221,7 +5309,7 @@ pub const TENSOR_CORE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3_BYTE, element::E2M3_BYTE, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m3_byte_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, 0])),
 };
 
 pub fn compute_69(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5240,6 +5328,7 @@ pub const BODIES_89: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M3_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -5291,7 +5380,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -2]),
     ),
 };
 
@@ -5311,6 +5400,7 @@ pub const BODIES_90: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M3_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -5361,7 +5451,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, 0])),
 };
 
 pub fn compute_71(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5380,6 +5470,7 @@ pub const BODIES_91: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M3_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -5431,7 +5522,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, -6]),
     ),
 };
 
@@ -5451,6 +5542,7 @@ pub const BODIES_92: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E3M2_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E4M3_32_8),
@@ -5502,7 +5594,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, -14]),
     ),
 };
 
@@ -5522,6 +5614,7 @@ pub const BODIES_93: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E3M2_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -5573,7 +5666,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, 0]),
     ),
 };
 
@@ -5593,6 +5686,7 @@ pub const BODIES_94: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E3M2_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -5640,7 +5734,7 @@ pub const TENSOR_CORE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e3m2_byte_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, -2]),
     ),
 };
 
@@ -5660,6 +5754,7 @@ pub const BODIES_95: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E3M2_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -5711,7 +5806,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, 0]),
     ),
 };
 
@@ -5731,6 +5826,7 @@ pub const BODIES_96: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E3M2_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -5782,7 +5878,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -6]),
     ),
 };
 
@@ -5802,6 +5898,7 @@ pub const BODIES_97: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M1_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E4M3_32_8),
@@ -5853,7 +5950,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -14]),
     ),
 };
 
@@ -5873,6 +5970,7 @@ pub const BODIES_98: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M1_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -5923,7 +6021,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, 0])),
 };
 
 pub fn compute_79(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5942,6 +6040,7 @@ pub const BODIES_99: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M1_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -5993,7 +6092,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -2]),
     ),
 };
 
@@ -6013,6 +6112,7 @@ pub const BODIES_100: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M1_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -6059,7 +6159,7 @@ pub const TENSOR_CORE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1_BYTE, element::E2M1_BYTE, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m1_byte_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, 0])),
 };
 
 pub fn compute_81(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -6078,6 +6178,7 @@ pub const BODIES_101: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_KIND_F8F6F4_F32_E2M1_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -6125,6 +6226,7 @@ pub const BODIES_102: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_8_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 16),
     row_starts: &[0, 128, 256, 384, 512, 640, 768, 896],
@@ -6213,6 +6315,7 @@ pub const BODIES_103: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_3: &rt::Step = &rt::Step {
     elements: [
         Element::Unsigned(8),
@@ -6249,6 +6352,7 @@ pub const BODIES_104: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_I8_16_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -6298,6 +6402,7 @@ pub const BODIES_105: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_5: &rt::Step = &rt::Step {
     elements: [
         Element::Signed(8),
@@ -6334,6 +6439,7 @@ pub const BODIES_106: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I8_8_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -6383,6 +6489,7 @@ pub const BODIES_107: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_7: &rt::Step = &rt::Step {
     elements: [
         Element::Signed(8),
@@ -6419,6 +6526,7 @@ pub const BODIES_108: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M8N8K16_ROW_COL_S8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_I8_8_16),
     Param::register("b", parts::B_I8_16_8),
@@ -6461,6 +6569,7 @@ pub const BODIES_109: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_U8_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -6569,6 +6678,7 @@ pub const BODIES_110: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_I8_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -6618,6 +6728,7 @@ pub const BODIES_111: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I8_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -6667,6 +6778,7 @@ pub const BODIES_112: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K32_ROW_COL_S8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_I8_16_32),
     Param::register("b", parts::B_I8_32_8),
@@ -6709,6 +6821,7 @@ pub const BODIES_113: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_13: &rt::Step = &rt::Step {
     elements: [
         Element::Unsigned(4),
@@ -6745,6 +6858,7 @@ pub const BODIES_114: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_8_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 32),
     row_starts: &[0, 128, 256, 384, 512, 640, 768, 896],
@@ -6827,6 +6941,7 @@ pub const BODIES_115: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_15: &rt::Step = &rt::Step {
     elements: [
         Element::Unsigned(4),
@@ -6863,6 +6978,7 @@ pub const BODIES_116: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_I4_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -6912,6 +7028,7 @@ pub const BODIES_117: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_17: &rt::Step = &rt::Step {
     elements: [
         Element::Signed(4),
@@ -6948,6 +7065,7 @@ pub const BODIES_118: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I4_8_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -6997,6 +7115,7 @@ pub const BODIES_119: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_19: &rt::Step = &rt::Step {
     elements: [
         Element::Signed(4),
@@ -7033,6 +7152,7 @@ pub const BODIES_120: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M8N8K32_ROW_COL_S4_PARAMS: &[Param] = &[
     Param::register("a", parts::A_I4_8_32),
     Param::register("b", parts::B_I4_32_8),
@@ -7075,6 +7195,7 @@ pub const BODIES_121: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -7222,6 +7343,7 @@ pub const BODIES_122: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_I4_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -7271,6 +7393,7 @@ pub const BODIES_123: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I4_16_64: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -7320,6 +7443,7 @@ pub const BODIES_124: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_M16N8K64_ROW_COL_S4_PARAMS: &[Param] = &[
     Param::register("a", parts::A_I4_16_64),
     Param::register("b", parts::B_I4_64_8),
@@ -7362,6 +7486,7 @@ pub const BODIES_125: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Adds the number of places in which two rows of bits differ.
 pub fn count_differences(a: &[i64; 32], b: &[i64; 32], c: i64) -> i64 {
     rt::signed(((0..32).map(|i| a[i] ^ b[i]).sum::<i64>() + c) as u64, 32)
@@ -7401,6 +7526,7 @@ pub const BODIES_126: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_8_128_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 128),
     row_starts: &[0, 128, 256, 384, 512, 640, 768, 896],

@@ -90,6 +90,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -524,6 +525,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -627,6 +629,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E2M3_BYTE_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -730,6 +733,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E3M2_BYTE_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -833,6 +837,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E2M1_BYTE_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -936,6 +941,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -1039,6 +1045,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E5M2_E5M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -1135,6 +1142,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E5M2_E2M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -1231,6 +1239,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E5M2_E3M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -1327,6 +1336,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E5M2_E2M1_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -1423,6 +1433,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E2M3_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -1526,6 +1537,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E2M3_E5M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -1627,6 +1639,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E2M3_E2M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -1728,6 +1741,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E2M3_E3M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -1829,6 +1843,7 @@ pub const BODIES_15: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E2M3_E2M1_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -1925,6 +1940,7 @@ pub const BODIES_16: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E3M2_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -2028,6 +2044,7 @@ pub const BODIES_17: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E3M2_E5M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -2129,6 +2146,7 @@ pub const BODIES_18: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E3M2_E2M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -2230,6 +2248,7 @@ pub const BODIES_19: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E3M2_E3M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -2331,6 +2350,7 @@ pub const BODIES_20: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E3M2_E2M1_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -2427,6 +2447,7 @@ pub const BODIES_21: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E2M1_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -2530,6 +2551,7 @@ pub const BODIES_22: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E2M1_E5M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -2631,6 +2653,7 @@ pub const BODIES_23: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E2M1_E2M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_32_8),
@@ -2732,6 +2755,7 @@ pub const BODIES_24: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E2M1_E3M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_32_8),
@@ -2833,6 +2857,7 @@ pub const BODIES_25: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_BLOCK_SCALE_M16N8K32_ROW_COL_MXF8F6F4_F32_E2M1_E2M1_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_32_8),
@@ -2979,6 +3004,7 @@ pub const BODIES_26: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_64_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 64),
     row_starts: &[
@@ -3324,6 +3350,7 @@ pub const BODIES_27: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SCALE_A_16_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 4),
     row_starts: &[
@@ -3513,6 +3540,7 @@ pub const BODIES_28: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_64_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 64, 8),
     row_starts: &[
@@ -3648,6 +3676,7 @@ pub const BODIES_29: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3702,6 +3731,7 @@ pub const BODIES_30: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E2M3_BYTE_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3756,6 +3786,7 @@ pub const BODIES_31: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E3M2_BYTE_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3810,6 +3841,7 @@ pub const BODIES_32: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E2M1_BYTE_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3864,6 +3896,7 @@ pub const BODIES_33: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E5M2_E4M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -3911,6 +3944,7 @@ pub const BODIES_34: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E5M2_E5M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -3958,6 +3992,7 @@ pub const BODIES_35: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E5M2_E2M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -4005,6 +4040,7 @@ pub const BODIES_36: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E5M2_E3M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -4052,6 +4088,7 @@ pub const BODIES_37: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E5M2_E2M1_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -4099,6 +4136,7 @@ pub const BODIES_38: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M3_E4M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -4146,6 +4184,7 @@ pub const BODIES_39: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M3_E5M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -4193,6 +4232,7 @@ pub const BODIES_40: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M3_E2M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -4240,6 +4280,7 @@ pub const BODIES_41: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M3_E3M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -4287,6 +4328,7 @@ pub const BODIES_42: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M3_E2M1_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -4334,6 +4376,7 @@ pub const BODIES_43: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E3M2_E4M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -4381,6 +4424,7 @@ pub const BODIES_44: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E3M2_E5M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -4428,6 +4472,7 @@ pub const BODIES_45: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E3M2_E2M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -4475,6 +4520,7 @@ pub const BODIES_46: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E3M2_E3M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -4522,6 +4568,7 @@ pub const BODIES_47: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E3M2_E2M1_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -4569,6 +4616,7 @@ pub const BODIES_48: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M1_E4M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -4616,6 +4664,7 @@ pub const BODIES_49: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M1_E5M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -4663,6 +4712,7 @@ pub const BODIES_50: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M1_E2M3_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -4710,6 +4760,7 @@ pub const BODIES_51: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M1_E3M2_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -4757,6 +4808,7 @@ pub const BODIES_52: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_BLOCK_SCALE_M16N8K64_ROW_COL_MXF8F6F4_F32_E2M1_E2M1_F32_UE8M0_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -4871,6 +4923,7 @@ pub const BODIES_53: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_128_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 128, 8),
     row_starts: &[
@@ -4989,6 +5042,7 @@ pub const BODIES_54: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const SCALE_A_UE4M3_16_4_2: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,

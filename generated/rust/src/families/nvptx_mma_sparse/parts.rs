@@ -45,7 +45,7 @@ pub const TENSOR_CORE_F16: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec80c104a>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore32e0a494>([false, false], [-14, -14]),
     ),
 };
 
@@ -89,6 +89,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -227,7 +228,7 @@ pub const TENSOR_CORE_F16_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebc74e57f>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore4e011f19>([false, false], [-14, -14]),
     ),
 };
 
@@ -260,6 +261,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const ROWS_MET_2: &[&[u16]] = &[
     &[0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3],
     &[0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3],
@@ -308,6 +310,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -420,6 +423,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn positive_zero_f32(x: u64) -> u64 {
     if format::F32.value(x) == Exact::ZERO { 0_u64 } else { x }
 }
@@ -463,7 +467,7 @@ pub const TENSOR_CORE_F16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore973ed81c>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore7659fe74>([false, false], [-14, -14]),
     ),
 };
 
@@ -496,6 +500,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_16_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -562,7 +567,7 @@ pub const TENSOR_CORE_F16_F32_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore470f8e11>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore0a846e99>([false, false], [-14, -14]),
     ),
 };
 
@@ -595,6 +600,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_7(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -624,6 +630,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_M16N8K32_ROW_COL_F32_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_F16_16_16),
     Param::register("b", parts::B_F16_32_8),
@@ -661,6 +668,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -700,7 +708,7 @@ pub const TENSOR_CORE_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored2cc0a6f>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore745f3655>([false, false], [-126, -126]),
     ),
 };
 
@@ -733,6 +741,7 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -794,7 +803,7 @@ pub const TENSOR_CORE_BF16_F32_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoref698fc63>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore110c66c7>([false, false], [-126, -126]),
     ),
 };
 
@@ -827,6 +836,7 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_11(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -856,6 +866,7 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -907,6 +918,7 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -946,7 +958,7 @@ pub const TENSOR_CORE_TF32_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore34ca31de>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCored3262766>([false, false], [-126, -126]),
     ),
 };
 
@@ -987,6 +999,7 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_4_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 4),
     row_starts: &[
@@ -1069,7 +1082,7 @@ pub const TENSOR_CORE_TF32_F32_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore71f4428b>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore703dbb11>([false, false], [-126, -126]),
     ),
 };
 
@@ -1103,6 +1116,7 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const ROWS_MET_4: &[&[u16]] = &[
     &[0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1],
     &[2, 2, 3, 3, 2, 2, 3, 3, 2, 2, 3, 3, 2, 2, 3, 3],
@@ -1144,6 +1158,7 @@ pub const BODIES_15: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -1219,6 +1234,7 @@ pub const BODIES_16: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// The two places in a nibble must differ, and in the ordered forms ascend.
 pub fn is_good_metadata_2(nibble: i64) -> bool {
     (nibble % 4) < (nibble / 4)
@@ -1253,6 +1269,7 @@ pub const BODIES_17: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_18(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1282,6 +1299,7 @@ pub const BODIES_18: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_19(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1311,6 +1329,7 @@ pub const BODIES_19: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_20(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1340,6 +1359,7 @@ pub const BODIES_20: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_21(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1369,6 +1389,7 @@ pub const BODIES_21: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_22(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1398,6 +1419,7 @@ pub const BODIES_22: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_23(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1427,6 +1449,7 @@ pub const BODIES_23: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_24(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1456,6 +1479,7 @@ pub const BODIES_24: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_25(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1485,6 +1509,7 @@ pub const BODIES_25: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_26(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1514,6 +1539,7 @@ pub const BODIES_26: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_27(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1543,6 +1569,7 @@ pub const BODIES_27: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_28(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -1572,6 +1599,7 @@ pub const BODIES_28: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -1611,7 +1639,7 @@ pub const TENSOR_CORE_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore64c605b8>([false, false], [-6, -6]),
     ),
 };
 
@@ -1679,6 +1707,7 @@ pub const BODIES_29: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -1816,7 +1845,7 @@ pub const FP8_THROUGH_F16_E4M3_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16400c4793>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF1627fca643>([false, false], [-14, -14]),
     ),
 };
 
@@ -1849,6 +1878,7 @@ pub const BODIES_30: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -1888,7 +1918,7 @@ pub const TENSOR_CORE_E4M3_F32_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, -6]),
     ),
 };
 
@@ -1921,6 +1951,7 @@ pub const BODIES_31: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -1960,7 +1991,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore64c605b8>([false, false], [-6, -14]),
     ),
 };
 
@@ -1993,6 +2024,7 @@ pub const BODIES_32: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -2044,7 +2076,7 @@ pub const FP8_THROUGH_F16_E4M3_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16f9448b43>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16a99e21fd>([false, false], [-14, -14]),
     ),
 };
 
@@ -2077,6 +2109,7 @@ pub const BODIES_33: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2120,7 +2153,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, -14]),
     ),
 };
 
@@ -2153,6 +2186,7 @@ pub const BODIES_34: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2192,7 +2226,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore64c605b8>([false, false], [-14, -6]),
     ),
 };
 
@@ -2225,6 +2259,7 @@ pub const BODIES_35: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -2276,7 +2311,7 @@ pub const FP8_THROUGH_F16_E5M2_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16f9448b43>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF16a99e21fd>([false, false], [-14, -14]),
     ),
 };
 
@@ -2309,6 +2344,7 @@ pub const BODIES_36: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2352,7 +2388,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32_2: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, -6]),
     ),
 };
 
@@ -2385,6 +2421,7 @@ pub const BODIES_37: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2424,7 +2461,7 @@ pub const TENSOR_CORE_E5M2_F32: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreb09a10b8>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore64c605b8>([false, false], [-14, -14]),
     ),
 };
 
@@ -2457,6 +2494,7 @@ pub const BODIES_38: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_M16N8K64_ROW_COL_F32_E5M2_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -2497,7 +2535,7 @@ pub const FP8_THROUGH_F16_E5M2_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::fp8_through_f16_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::Fp8ThroughF16ed2ce5a3>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::Fp8ThroughF1615d2015f>([false, false], [-14, -14]),
     ),
 };
 
@@ -2530,6 +2568,7 @@ pub const BODIES_39: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2569,7 +2608,7 @@ pub const TENSOR_CORE_E5M2_F32_2: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, -14]),
     ),
 };
 
@@ -2602,6 +2641,7 @@ pub const BODIES_40: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -2636,7 +2676,7 @@ pub const TENSOR_CORE_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-6, -6]),
     ),
 };
 
@@ -2669,6 +2709,7 @@ pub const BODIES_41: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E4M3_E4M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -2711,7 +2752,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore06db8406>([false, false], [-6, -14]),
     ),
 };
 
@@ -2744,6 +2785,7 @@ pub const BODIES_42: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E4M3_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -2792,7 +2834,7 @@ pub const TENSOR_CORE_E4M3_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-6, 0]),
     ),
 };
 
@@ -2825,6 +2867,7 @@ pub const BODIES_43: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E2M3_BYTE_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -2880,7 +2923,7 @@ pub const TENSOR_CORE_E4M3_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-6, -2]),
     ),
 };
 
@@ -2913,6 +2956,7 @@ pub const BODIES_44: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E3M2_BYTE_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -2968,7 +3012,7 @@ pub const TENSOR_CORE_E4M3_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-6, 0]),
     ),
 };
 
@@ -3001,6 +3045,7 @@ pub const BODIES_45: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E2M1_BYTE_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3050,7 +3095,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore06db8406>([false, false], [-14, -6]),
     ),
 };
 
@@ -3083,6 +3128,7 @@ pub const BODIES_46: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E5M2_E4M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -3125,7 +3171,7 @@ pub const TENSOR_CORE_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec1e5eb2e>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore06db8406>([false, false], [-14, -14]),
     ),
 };
 
@@ -3158,6 +3204,7 @@ pub const BODIES_47: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E5M2_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -3206,7 +3253,7 @@ pub const TENSOR_CORE_E5M2_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-14, 0]),
     ),
 };
 
@@ -3239,6 +3286,7 @@ pub const BODIES_48: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E5M2_E2M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -3287,7 +3335,7 @@ pub const TENSOR_CORE_E5M2_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-14, -2]),
     ),
 };
 
@@ -3320,6 +3368,7 @@ pub const BODIES_49: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E5M2_E3M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -3368,7 +3417,7 @@ pub const TENSOR_CORE_E5M2_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-14, 0]),
     ),
 };
 
@@ -3401,6 +3450,7 @@ pub const BODIES_50: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E5M2_E2M1_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -3449,7 +3499,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -6]),
     ),
 };
 
@@ -3482,6 +3532,7 @@ pub const BODIES_51: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E2M3_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3537,7 +3588,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -14]),
     ),
 };
 
@@ -3570,6 +3621,7 @@ pub const BODIES_52: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E2M3_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -3613,7 +3665,7 @@ pub const TENSOR_CORE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
     elements: [element::E2M3_BYTE, element::E2M3_BYTE, element::F16, element::F16],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m3_byte_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, 0])),
 };
 
 pub fn compute_53(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3645,6 +3697,7 @@ pub const BODIES_53: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E2M3_E2M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -3693,7 +3746,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -2]),
     ),
 };
 
@@ -3726,6 +3779,7 @@ pub const BODIES_54: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E2M3_E3M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -3773,7 +3827,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, 0])),
 };
 
 pub fn compute_55(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -3805,6 +3859,7 @@ pub const BODIES_55: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E2M3_E2M1_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -3853,7 +3908,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -6]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, -6]),
     ),
 };
 
@@ -3886,6 +3941,7 @@ pub const BODIES_56: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E3M2_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3941,7 +3997,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, -14]),
     ),
 };
 
@@ -3974,6 +4030,7 @@ pub const BODIES_57: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E3M2_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -4022,7 +4079,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, 0]),
     ),
 };
 
@@ -4055,6 +4112,7 @@ pub const BODIES_58: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E3M2_E2M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -4099,7 +4157,7 @@ pub const TENSOR_CORE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e3m2_byte_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, -2]),
     ),
 };
 
@@ -4132,6 +4190,7 @@ pub const BODIES_59: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E3M2_E3M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -4180,7 +4239,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [-2, 0]),
     ),
 };
 
@@ -4213,6 +4272,7 @@ pub const BODIES_60: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E3M2_E2M1_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -4261,7 +4321,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E4M3_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -6]),
     ),
 };
 
@@ -4294,6 +4354,7 @@ pub const BODIES_61: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E2M1_BYTE_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -4349,7 +4410,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E5M2_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -14]),
     ),
 };
 
@@ -4382,6 +4443,7 @@ pub const BODIES_62: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E2M1_E5M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -4429,7 +4491,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E2M3_BYTE_F16: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, 0])),
 };
 
 pub fn compute_63(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4461,6 +4523,7 @@ pub const BODIES_63: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E2M1_E2M3_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -4509,7 +4572,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E3M2_BYTE_F16: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, -2]),
     ),
 };
 
@@ -4542,6 +4605,7 @@ pub const BODIES_64: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E2M1_E3M2_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -4585,7 +4649,7 @@ pub const TENSOR_CORE_E2M1_BYTE_F16: &rt::Step = &rt::Step {
     elements: [element::E2M1_BYTE, element::E2M1_BYTE, element::F16, element::F16],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m1_byte_f16(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore29af7301>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04a0e083>([false, false], [0, 0])),
 };
 
 pub fn compute_65(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -4617,6 +4681,7 @@ pub const BODIES_65: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F16_E2M1_E2M1_F16_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -4670,7 +4735,7 @@ pub const TENSOR_CORE_E4M3_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, 0]),
     ),
 };
 
@@ -4703,6 +4768,7 @@ pub const BODIES_66: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E4M3_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -4756,7 +4822,7 @@ pub const TENSOR_CORE_E4M3_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, -2]),
     ),
 };
 
@@ -4789,6 +4855,7 @@ pub const BODIES_67: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E4M3_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -4842,7 +4909,7 @@ pub const TENSOR_CORE_E4M3_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-6, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-6, 0]),
     ),
 };
 
@@ -4875,6 +4942,7 @@ pub const BODIES_68: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E4M3_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -4928,7 +4996,7 @@ pub const TENSOR_CORE_E5M2_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, 0]),
     ),
 };
 
@@ -4961,6 +5029,7 @@ pub const BODIES_69: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E5M2_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -5014,7 +5083,7 @@ pub const TENSOR_CORE_E5M2_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, -2]),
     ),
 };
 
@@ -5047,6 +5116,7 @@ pub const BODIES_70: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E5M2_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -5100,7 +5170,7 @@ pub const TENSOR_CORE_E5M2_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-14, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-14, 0]),
     ),
 };
 
@@ -5133,6 +5203,7 @@ pub const BODIES_71: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E5M2_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -5186,7 +5257,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -6]),
     ),
 };
 
@@ -5219,6 +5290,7 @@ pub const BODIES_72: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M3_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -5272,7 +5344,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -14]),
     ),
 };
 
@@ -5305,6 +5377,7 @@ pub const BODIES_73: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M3_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -5353,7 +5426,7 @@ pub const TENSOR_CORE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
     elements: [element::E2M3_BYTE, element::E2M3_BYTE, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m3_byte_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, 0])),
 };
 
 pub fn compute_74(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5385,6 +5458,7 @@ pub const BODIES_74: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M3_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -5438,7 +5512,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -2]),
     ),
 };
 
@@ -5471,6 +5545,7 @@ pub const BODIES_75: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M3_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -5523,7 +5598,7 @@ pub const TENSOR_CORE_E2M3_BYTE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, 0])),
 };
 
 pub fn compute_76(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -5555,6 +5630,7 @@ pub const BODIES_76: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M3_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M3_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -5608,7 +5684,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, -6]),
     ),
 };
 
@@ -5641,6 +5717,7 @@ pub const BODIES_77: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E3M2_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -5694,7 +5771,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, -14]),
     ),
 };
 
@@ -5727,6 +5804,7 @@ pub const BODIES_78: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E3M2_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -5780,7 +5858,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, 0]),
     ),
 };
 
@@ -5813,6 +5891,7 @@ pub const BODIES_79: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E3M2_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -5862,7 +5941,7 @@ pub const TENSOR_CORE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e3m2_byte_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, -2]),
     ),
 };
 
@@ -5895,6 +5974,7 @@ pub const BODIES_80: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E3M2_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -5948,7 +6028,7 @@ pub const TENSOR_CORE_E3M2_BYTE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [-2, 0]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [-2, 0]),
     ),
 };
 
@@ -5981,6 +6061,7 @@ pub const BODIES_81: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E3M2_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E3M2_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -6034,7 +6115,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E4M3_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -6]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -6]),
     ),
 };
 
@@ -6067,6 +6148,7 @@ pub const BODIES_82: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M1_E4M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E4M3_64_8),
@@ -6120,7 +6202,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E5M2_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -14]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -14]),
     ),
 };
 
@@ -6153,6 +6235,7 @@ pub const BODIES_83: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M1_E5M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E5M2_64_8),
@@ -6205,7 +6288,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E2M3_BYTE_F32: &rt::Step = &rt::Step {
         rt::first(b),
         c,
     ),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, 0])),
 };
 
 pub fn compute_84(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -6237,6 +6320,7 @@ pub const BODIES_84: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M1_E2M3_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M3_BYTE_64_8),
@@ -6290,7 +6374,7 @@ pub const TENSOR_CORE_E2M1_BYTE_E3M2_BYTE_F32: &rt::Step = &rt::Step {
         c,
     ),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, -2]),
+        &Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, -2]),
     ),
 };
 
@@ -6323,6 +6407,7 @@ pub const BODIES_85: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M1_E3M2_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E3M2_BYTE_64_8),
@@ -6371,7 +6456,7 @@ pub const TENSOR_CORE_E2M1_BYTE_F32: &rt::Step = &rt::Step {
     elements: [element::E2M1_BYTE, element::E2M1_BYTE, element::F32, element::F32],
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e2m1_byte_f32(rt::first(a), rt::first(b), c),
-    fast: Fast::Float(&Kernel::of::<kernels::TensorCore03b3f010>([false, false], [0, 0])),
+    fast: Fast::Float(&Kernel::of::<kernels::TensorCore04283d5c>([false, false], [0, 0])),
 };
 
 pub fn compute_86(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
@@ -6403,6 +6488,7 @@ pub const BODIES_86: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_ORDERED_METADATA_M16N8K64_ROW_COL_KIND_F8F6F4_F32_E2M1_E2M1_F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E2M1_BYTE_16_32),
     Param::register("b", parts::B_E2M1_BYTE_64_8),
@@ -6465,6 +6551,7 @@ pub const BODIES_87: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_16_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -6611,6 +6698,7 @@ pub const BODIES_88: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_3: &rt::Step = &rt::Step {
     elements: [
         Element::Unsigned(8),
@@ -6660,6 +6748,7 @@ pub const BODIES_89: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_I8_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -6724,6 +6813,7 @@ pub const BODIES_90: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_5: &rt::Step = &rt::Step {
     elements: [
         Element::Signed(8),
@@ -6773,6 +6863,7 @@ pub const BODIES_91: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I8_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -6837,6 +6928,7 @@ pub const BODIES_92: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_7: &rt::Step = &rt::Step {
     elements: [
         Element::Signed(8),
@@ -6886,6 +6978,7 @@ pub const BODIES_93: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_M16N8K32_ROW_COL_S8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_I8_16_16),
     Param::register("b", parts::B_I8_32_8),
@@ -6943,6 +7036,7 @@ pub const BODIES_94: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_95(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -6972,6 +7066,7 @@ pub const BODIES_95: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_U8_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -7048,6 +7143,7 @@ pub const BODIES_96: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_97(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -7077,6 +7173,7 @@ pub const BODIES_97: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_I8_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -7141,6 +7238,7 @@ pub const BODIES_98: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_99(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -7170,6 +7268,7 @@ pub const BODIES_99: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I8_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -7234,6 +7333,7 @@ pub const BODIES_100: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_101(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -7263,6 +7363,7 @@ pub const BODIES_101: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_M16N8K64_ROW_COL_S8_PARAMS: &[Param] = &[
     Param::register("a", parts::A_I8_16_32),
     Param::register("b", parts::B_I8_64_8),
@@ -7320,6 +7421,7 @@ pub const BODIES_102: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_13: &rt::Step = &rt::Step {
     elements: [
         Element::Unsigned(4),
@@ -7404,6 +7506,7 @@ pub const BODIES_103: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_32_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -7508,6 +7611,7 @@ pub const BODIES_104: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_15: &rt::Step = &rt::Step {
     elements: [
         Element::Unsigned(4),
@@ -7557,6 +7661,7 @@ pub const BODIES_105: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_I4_64_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -7621,6 +7726,7 @@ pub const BODIES_106: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_17: &rt::Step = &rt::Step {
     elements: [
         Element::Signed(4),
@@ -7670,6 +7776,7 @@ pub const BODIES_107: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I4_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -7734,6 +7841,7 @@ pub const BODIES_108: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const INTEGER_DOT_19: &rt::Step = &rt::Step {
     elements: [
         Element::Signed(4),
@@ -7783,6 +7891,7 @@ pub const BODIES_109: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_M16N8K64_ROW_COL_S4_PARAMS: &[Param] = &[
     Param::register("a", parts::A_I4_16_32),
     Param::register("b", parts::B_I4_64_8),
@@ -7840,6 +7949,7 @@ pub const BODIES_110: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const ROWS_MET_7: &[&[u16]] = &[
     &[0, 2, 4, 6, 0, 2, 4, 6, 0, 2, 4, 6, 0, 2, 4, 6],
     &[1, 3, 5, 7, 1, 3, 5, 7, 1, 3, 5, 7, 1, 3, 5, 7],
@@ -7936,6 +8046,7 @@ pub const BODIES_111: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_16_64_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 64),
     row_starts: &[
@@ -8047,6 +8158,7 @@ pub const BODIES_112: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_113(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8076,6 +8188,7 @@ pub const BODIES_113: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_I4_128_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -8140,6 +8253,7 @@ pub const BODIES_114: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_115(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8169,6 +8283,7 @@ pub const BODIES_115: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_I4_16_64: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -8233,6 +8348,7 @@ pub const BODIES_116: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_117(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8262,6 +8378,7 @@ pub const BODIES_117: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const MMA_SP_M16N8K128_ROW_COL_S4_PARAMS: &[Param] = &[
     Param::register("a", parts::A_I4_16_64),
     Param::register("b", parts::B_I4_128_8),
@@ -8319,6 +8436,7 @@ pub const BODIES_118: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_119(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8348,6 +8466,7 @@ pub const BODIES_119: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_120(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8377,6 +8496,7 @@ pub const BODIES_120: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_121(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8406,6 +8526,7 @@ pub const BODIES_121: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_122(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8435,6 +8556,7 @@ pub const BODIES_122: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_123(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8464,6 +8586,7 @@ pub const BODIES_123: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_124(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8493,6 +8616,7 @@ pub const BODIES_124: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_125(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8522,6 +8646,7 @@ pub const BODIES_125: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_126(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8551,6 +8676,7 @@ pub const BODIES_126: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_127(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8580,6 +8706,7 @@ pub const BODIES_127: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_128(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8609,6 +8736,7 @@ pub const BODIES_128: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_129(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8638,6 +8766,7 @@ pub const BODIES_129: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_130(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8667,6 +8796,7 @@ pub const BODIES_130: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_131(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8696,6 +8826,7 @@ pub const BODIES_131: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_132(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8725,6 +8856,7 @@ pub const BODIES_132: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_133(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8754,6 +8886,7 @@ pub const BODIES_133: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_134(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8783,6 +8916,7 @@ pub const BODIES_134: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_135(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8812,6 +8946,7 @@ pub const BODIES_135: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_136(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8841,6 +8976,7 @@ pub const BODIES_136: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_137(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8870,6 +9006,7 @@ pub const BODIES_137: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_138(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8899,6 +9036,7 @@ pub const BODIES_138: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_139(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8928,6 +9066,7 @@ pub const BODIES_139: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_140(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8957,6 +9096,7 @@ pub const BODIES_140: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_141(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -8986,6 +9126,7 @@ pub const BODIES_141: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_142(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -9015,6 +9156,7 @@ pub const BODIES_142: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_143(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -9044,6 +9186,7 @@ pub const BODIES_143: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_144(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -9073,6 +9216,7 @@ pub const BODIES_144: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_145(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -9102,6 +9246,7 @@ pub const BODIES_145: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_146(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -9131,6 +9276,7 @@ pub const BODIES_146: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_147(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -9160,6 +9306,7 @@ pub const BODIES_147: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_148(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -9189,6 +9336,7 @@ pub const BODIES_148: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_149(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -9218,6 +9366,7 @@ pub const BODIES_149: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_150(matrices: &[Matrix], _: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];

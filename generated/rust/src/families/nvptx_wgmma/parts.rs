@@ -40,7 +40,7 @@ pub const TENSOR_CORE_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoreebfa1ff4>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCore1d1eadda>([false, false], [-6, -6]),
     ),
 };
 
@@ -60,6 +60,7 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_64_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 64, 32),
     row_starts: &[
@@ -168,7 +169,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore0295fa61>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCore8864b895>([false, false], [-6, -14]),
     ),
 };
 
@@ -188,6 +189,7 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const B_E5M2_32_8: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 256,
@@ -235,7 +237,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore0295fa61>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCore8864b895>([false, false], [-14, -6]),
     ),
 };
 
@@ -255,6 +257,7 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_E5M2_64_32: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 2048,
@@ -302,7 +305,7 @@ pub const TENSOR_CORE_E5M2_F16: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore0295fa61>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore8864b895>([false, false], [-14, -14]),
     ),
 };
 
@@ -322,6 +325,7 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WGMMA_M64N8K32_F16_E5M2_E5M2_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_64_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -371,7 +375,7 @@ pub const TENSOR_CORE_E4M3_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore32e70b62>([false, false], [-6, -6]),
+        &Kernel::of::<kernels::TensorCorecbd76088>([false, false], [-6, -6]),
     ),
 };
 
@@ -391,6 +395,7 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const C_64_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 64, 8),
     row_starts: &[
@@ -459,7 +464,7 @@ pub const TENSOR_CORE_E4M3_E5M2_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e4m3_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore32e70b62>([false, false], [-6, -14]),
+        &Kernel::of::<kernels::TensorCorecbd76088>([false, false], [-6, -14]),
     ),
 };
 
@@ -479,6 +484,7 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WGMMA_M64N8K32_F32_E4M3_E5M2_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E4M3_64_32),
     Param::register("b", parts::B_E5M2_32_8),
@@ -524,7 +530,7 @@ pub const TENSOR_CORE_E5M2_E4M3_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_e4m3_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore32e70b62>([false, false], [-14, -6]),
+        &Kernel::of::<kernels::TensorCorecbd76088>([false, false], [-14, -6]),
     ),
 };
 
@@ -544,6 +550,7 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WGMMA_M64N8K32_F32_E5M2_E4M3_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_64_32),
     Param::register("b", parts::B_E4M3_32_8),
@@ -589,7 +596,7 @@ pub const TENSOR_CORE_E5M2_F32: &rt::Step = &rt::Step {
     block: 32,
     exact: |a, b, c, _| parts::tensor_core_e5m2_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore32e70b62>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorecbd76088>([false, false], [-14, -14]),
     ),
 };
 
@@ -609,6 +616,7 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const WGMMA_M64N8K32_F32_E5M2_E5M2_PARAMS: &[Param] = &[
     Param::register("a", parts::A_E5M2_64_32),
     Param::register("b", parts::B_E5M2_32_8),

@@ -43,6 +43,15 @@ pub const BODIES: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M16N16K16_LD_A_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_ld_a",
+    "llvm.nvvm.wmma.m16n16k16.load.a.row.stride.f16",
+    "llvm.nvvm.wmma.m16n16k16.load.a.col.stride.f16",
+    "wmma.load.a.sync.aligned.row.m16n16k16.f16",
+    "wmma.load.a.sync.aligned.col.m16n16k16.f16",
+];
+
 pub const STRIDE_U32: &rt::Operand = &rt::Operand {
     lanes: 1,
     lane_bytes: 4,
@@ -101,6 +110,7 @@ pub const D_F16_16_16: &rt::Operand = &rt::Operand {
 pub const HMMA_M16N16K16_LD_A_SPELT: rt::Spelt = rt::Spelt::ByAlias(
     &[&[], &[(2, &[0])], &[(2, &[1])], &[(2, &[0])], &[(2, &[1])]],
 );
+
 pub const D_16_16_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -127,6 +137,14 @@ pub const D_F16_16_16_2: &rt::Operand = &rt::Operand {
         ],
     },
 };
+
+pub const HMMA_M16N16K16_LD_B_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_ld_b",
+    "llvm.nvvm.wmma.m16n16k16.load.b.row.stride.f16",
+    "llvm.nvvm.wmma.m16n16k16.load.b.col.stride.f16",
+    "wmma.load.b.sync.aligned.row.m16n16k16.f16",
+    "wmma.load.b.sync.aligned.col.m16n16k16.f16",
+];
 
 pub const D_16_16_LAYOUT_4: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
@@ -195,6 +213,14 @@ pub const D_F16_16_16_4: &rt::Operand = &rt::Operand {
         ],
     },
 };
+
+pub const HMMA_M16N16K16_LD_C_F16_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_ld_c_f16",
+    "llvm.nvvm.wmma.m16n16k16.load.c.row.stride.f16",
+    "llvm.nvvm.wmma.m16n16k16.load.c.col.stride.f16",
+    "wmma.load.c.sync.aligned.row.m16n16k16.f16",
+    "wmma.load.c.sync.aligned.col.m16n16k16.f16",
+];
 
 pub const D_16_16_LAYOUT_7: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
@@ -291,6 +317,15 @@ pub const BODIES_2: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M16N16K16_LD_C_F32_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_ld_c_f32",
+    "llvm.nvvm.wmma.m16n16k16.load.c.row.stride.f32",
+    "llvm.nvvm.wmma.m16n16k16.load.c.col.stride.f32",
+    "wmma.load.c.sync.aligned.row.m16n16k16.f32",
+    "wmma.load.c.sync.aligned.col.m16n16k16.f32",
+];
+
 pub const HMMA_M16N16K16_LD_C_F32_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -399,6 +434,15 @@ pub const BODIES_3: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M32N8K16_LD_A_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_ld_a",
+    "llvm.nvvm.wmma.m32n8k16.load.a.row.stride.f16",
+    "llvm.nvvm.wmma.m32n8k16.load.a.col.stride.f16",
+    "wmma.load.a.sync.aligned.row.m32n8k16.f16",
+    "wmma.load.a.sync.aligned.col.m32n8k16.f16",
+];
+
 pub const D_32_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 16),
     row_starts: &[
@@ -507,6 +551,15 @@ pub const BODIES_4: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M32N8K16_LD_B_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_ld_b",
+    "llvm.nvvm.wmma.m32n8k16.load.b.row.stride.f16",
+    "llvm.nvvm.wmma.m32n8k16.load.b.col.stride.f16",
+    "wmma.load.b.sync.aligned.row.m32n8k16.f16",
+    "wmma.load.b.sync.aligned.col.m32n8k16.f16",
+];
+
 pub const D_16_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[
@@ -605,6 +658,15 @@ pub const BODIES_5: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M32N8K16_LD_C_F16_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_ld_c_f16",
+    "llvm.nvvm.wmma.m32n8k16.load.c.row.stride.f16",
+    "llvm.nvvm.wmma.m32n8k16.load.c.col.stride.f16",
+    "wmma.load.c.sync.aligned.row.m32n8k16.f16",
+    "wmma.load.c.sync.aligned.col.m32n8k16.f16",
+];
+
 pub const D_32_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 8),
     row_starts: &[
@@ -701,6 +763,15 @@ pub const BODIES_6: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M32N8K16_LD_C_F32_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_ld_c_f32",
+    "llvm.nvvm.wmma.m32n8k16.load.c.row.stride.f32",
+    "llvm.nvvm.wmma.m32n8k16.load.c.col.stride.f32",
+    "wmma.load.c.sync.aligned.row.m32n8k16.f32",
+    "wmma.load.c.sync.aligned.col.m32n8k16.f32",
+];
+
 pub const D_32_8_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 8),
     row_starts: &[
@@ -792,6 +863,15 @@ pub const BODIES_7: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M8N32K16_LD_A_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_ld_a",
+    "llvm.nvvm.wmma.m8n32k16.load.a.row.stride.f16",
+    "llvm.nvvm.wmma.m8n32k16.load.a.col.stride.f16",
+    "wmma.load.a.sync.aligned.row.m8n32k16.f16",
+    "wmma.load.a.sync.aligned.col.m8n32k16.f16",
+];
+
 pub const D_8_16_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 16),
     row_starts: &[0, 256, 512, 768, 4096, 4352, 4608, 4864],
@@ -888,6 +968,15 @@ pub const BODIES_8: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M8N32K16_LD_B_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_ld_b",
+    "llvm.nvvm.wmma.m8n32k16.load.b.row.stride.f16",
+    "llvm.nvvm.wmma.m8n32k16.load.b.col.stride.f16",
+    "wmma.load.b.sync.aligned.row.m8n32k16.f16",
+    "wmma.load.b.sync.aligned.col.m8n32k16.f16",
+];
+
 pub const D_16_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -998,6 +1087,15 @@ pub const BODIES_9: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M8N32K16_LD_C_F16_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_ld_c_f16",
+    "llvm.nvvm.wmma.m8n32k16.load.c.row.stride.f16",
+    "llvm.nvvm.wmma.m8n32k16.load.c.col.stride.f16",
+    "wmma.load.c.sync.aligned.row.m8n32k16.f16",
+    "wmma.load.c.sync.aligned.col.m8n32k16.f16",
+];
+
 pub const D_8_32_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 32),
     row_starts: &[0, 128, 256, 384, 2048, 2176, 2304, 2432],
@@ -1089,6 +1187,15 @@ pub const BODIES_10: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M8N32K16_LD_C_F32_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_ld_c_f32",
+    "llvm.nvvm.wmma.m8n32k16.load.c.row.stride.f32",
+    "llvm.nvvm.wmma.m8n32k16.load.c.col.stride.f32",
+    "wmma.load.c.sync.aligned.row.m8n32k16.f32",
+    "wmma.load.c.sync.aligned.col.m8n32k16.f32",
+];
+
 pub const D_8_32_LAYOUT_3: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 32),
     row_starts: &[0, 256, 64, 320, 4096, 4352, 4160, 4416],
@@ -1185,6 +1292,15 @@ pub const BODIES_11: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M16N16K16_LD_A_S8_ALIASES: &[&str] = &[
+    "__imma_m16n16k16_ld_a_s8",
+    "llvm.nvvm.wmma.m16n16k16.load.a.row.stride.s8",
+    "llvm.nvvm.wmma.m16n16k16.load.a.col.stride.s8",
+    "wmma.load.a.sync.aligned.row.m16n16k16.s8",
+    "wmma.load.a.sync.aligned.col.m16n16k16.s8",
+];
+
 pub const IMMA_M16N16K16_LD_A_S8_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -1255,6 +1371,15 @@ pub const BODIES_12: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M16N16K16_LD_A_U8_ALIASES: &[&str] = &[
+    "__imma_m16n16k16_ld_a_u8",
+    "llvm.nvvm.wmma.m16n16k16.load.a.row.stride.u8",
+    "llvm.nvvm.wmma.m16n16k16.load.a.col.stride.u8",
+    "wmma.load.a.sync.aligned.row.m16n16k16.u8",
+    "wmma.load.a.sync.aligned.col.m16n16k16.u8",
+];
+
 pub const IMMA_M16N16K16_LD_A_U8_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -1276,6 +1401,14 @@ pub const D_U8_16_16: &rt::Operand = &rt::Operand {
         ],
     },
 };
+
+pub const IMMA_M16N16K16_LD_B_S8_ALIASES: &[&str] = &[
+    "__imma_m16n16k16_ld_b_s8",
+    "llvm.nvvm.wmma.m16n16k16.load.b.row.stride.s8",
+    "llvm.nvvm.wmma.m16n16k16.load.b.col.stride.s8",
+    "wmma.load.b.sync.aligned.row.m16n16k16.s8",
+    "wmma.load.b.sync.aligned.col.m16n16k16.s8",
+];
 
 pub const D_16_16_LAYOUT_12: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
@@ -1301,6 +1434,14 @@ pub const D_I8_16_16_2: &rt::Operand = &rt::Operand {
         ],
     },
 };
+
+pub const IMMA_M16N16K16_LD_B_U8_ALIASES: &[&str] = &[
+    "__imma_m16n16k16_ld_b_u8",
+    "llvm.nvvm.wmma.m16n16k16.load.b.row.stride.u8",
+    "llvm.nvvm.wmma.m16n16k16.load.b.col.stride.u8",
+    "wmma.load.b.sync.aligned.row.m16n16k16.u8",
+    "wmma.load.b.sync.aligned.col.m16n16k16.u8",
+];
 
 pub const D_U8_16_16_2: &rt::Operand = &rt::Operand {
     lanes: 32,
@@ -1354,6 +1495,15 @@ pub const BODIES_13: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M16N16K16_LD_C_ALIASES: &[&str] = &[
+    "__imma_m16n16k16_ld_c",
+    "llvm.nvvm.wmma.m16n16k16.load.c.row.stride.s32",
+    "llvm.nvvm.wmma.m16n16k16.load.c.col.stride.s32",
+    "wmma.load.c.sync.aligned.row.m16n16k16.s32",
+    "wmma.load.c.sync.aligned.col.m16n16k16.s32",
+];
+
 pub const IMMA_M16N16K16_LD_C_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -1423,6 +1573,15 @@ pub const BODIES_14: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M32N8K16_LD_A_S8_ALIASES: &[&str] = &[
+    "__imma_m32n8k16_ld_a_s8",
+    "llvm.nvvm.wmma.m32n8k16.load.a.row.stride.s8",
+    "llvm.nvvm.wmma.m32n8k16.load.a.col.stride.s8",
+    "wmma.load.a.sync.aligned.row.m32n8k16.s8",
+    "wmma.load.a.sync.aligned.col.m32n8k16.s8",
+];
+
 pub const D_32_16_LAYOUT_4: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 32, 16),
     row_starts: &[
@@ -1488,6 +1647,15 @@ pub const BODIES_15: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M32N8K16_LD_A_U8_ALIASES: &[&str] = &[
+    "__imma_m32n8k16_ld_a_u8",
+    "llvm.nvvm.wmma.m32n8k16.load.a.row.stride.u8",
+    "llvm.nvvm.wmma.m32n8k16.load.a.col.stride.u8",
+    "wmma.load.a.sync.aligned.row.m32n8k16.u8",
+    "wmma.load.a.sync.aligned.col.m32n8k16.u8",
+];
+
 pub const D_U8_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -1543,6 +1711,15 @@ pub const BODIES_16: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M32N8K16_LD_B_S8_ALIASES: &[&str] = &[
+    "__imma_m32n8k16_ld_b_s8",
+    "llvm.nvvm.wmma.m32n8k16.load.b.row.stride.s8",
+    "llvm.nvvm.wmma.m32n8k16.load.b.col.stride.s8",
+    "wmma.load.b.sync.aligned.row.m32n8k16.s8",
+    "wmma.load.b.sync.aligned.col.m32n8k16.s8",
+];
+
 pub const D_16_8_LAYOUT_4: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
     row_starts: &[0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120],
@@ -1604,6 +1781,15 @@ pub const BODIES_17: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M32N8K16_LD_B_U8_ALIASES: &[&str] = &[
+    "__imma_m32n8k16_ld_b_u8",
+    "llvm.nvvm.wmma.m32n8k16.load.b.row.stride.u8",
+    "llvm.nvvm.wmma.m32n8k16.load.b.col.stride.u8",
+    "wmma.load.b.sync.aligned.row.m32n8k16.u8",
+    "wmma.load.b.sync.aligned.col.m32n8k16.u8",
+];
+
 pub const D_U8_16_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -1659,6 +1845,15 @@ pub const BODIES_18: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M32N8K16_LD_C_ALIASES: &[&str] = &[
+    "__imma_m32n8k16_ld_c",
+    "llvm.nvvm.wmma.m32n8k16.load.c.row.stride.s32",
+    "llvm.nvvm.wmma.m32n8k16.load.c.col.stride.s32",
+    "wmma.load.c.sync.aligned.row.m32n8k16.s32",
+    "wmma.load.c.sync.aligned.col.m32n8k16.s32",
+];
+
 pub const D_I32_32_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -1714,6 +1909,15 @@ pub const BODIES_19: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M8N32K16_LD_A_S8_ALIASES: &[&str] = &[
+    "__imma_m8n32k16_ld_a_s8",
+    "llvm.nvvm.wmma.m8n32k16.load.a.row.stride.s8",
+    "llvm.nvvm.wmma.m8n32k16.load.a.col.stride.s8",
+    "wmma.load.a.sync.aligned.row.m8n32k16.s8",
+    "wmma.load.a.sync.aligned.col.m8n32k16.s8",
+];
+
 pub const D_8_16_LAYOUT_4: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 16),
     row_starts: &[0, 128, 256, 384, 512, 640, 768, 896],
@@ -1775,6 +1979,15 @@ pub const BODIES_20: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M8N32K16_LD_A_U8_ALIASES: &[&str] = &[
+    "__imma_m8n32k16_ld_a_u8",
+    "llvm.nvvm.wmma.m8n32k16.load.a.row.stride.u8",
+    "llvm.nvvm.wmma.m8n32k16.load.a.col.stride.u8",
+    "wmma.load.a.sync.aligned.row.m8n32k16.u8",
+    "wmma.load.a.sync.aligned.col.m8n32k16.u8",
+];
+
 pub const D_U8_8_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -1830,6 +2043,15 @@ pub const BODIES_21: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M8N32K16_LD_B_S8_ALIASES: &[&str] = &[
+    "__imma_m8n32k16_ld_b_s8",
+    "llvm.nvvm.wmma.m8n32k16.load.b.row.stride.s8",
+    "llvm.nvvm.wmma.m8n32k16.load.b.col.stride.s8",
+    "wmma.load.b.sync.aligned.row.m8n32k16.s8",
+    "wmma.load.b.sync.aligned.col.m8n32k16.s8",
+];
+
 pub const D_16_32_LAYOUT_4: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 32),
     row_starts: &[
@@ -1897,6 +2119,15 @@ pub const BODIES_22: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M8N32K16_LD_B_U8_ALIASES: &[&str] = &[
+    "__imma_m8n32k16_ld_b_u8",
+    "llvm.nvvm.wmma.m8n32k16.load.b.row.stride.u8",
+    "llvm.nvvm.wmma.m8n32k16.load.b.col.stride.u8",
+    "wmma.load.b.sync.aligned.row.m8n32k16.u8",
+    "wmma.load.b.sync.aligned.col.m8n32k16.u8",
+];
+
 pub const D_U8_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -1952,6 +2183,15 @@ pub const BODIES_23: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M8N32K16_LD_C_ALIASES: &[&str] = &[
+    "__imma_m8n32k16_ld_c",
+    "llvm.nvvm.wmma.m8n32k16.load.c.row.stride.s32",
+    "llvm.nvvm.wmma.m8n32k16.load.c.col.stride.s32",
+    "wmma.load.c.sync.aligned.row.m8n32k16.s32",
+    "wmma.load.c.sync.aligned.col.m8n32k16.s32",
+];
+
 pub const D_8_32_LAYOUT_5: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 32),
     row_starts: &[0, 1024, 2048, 3072, 4096, 5120, 6144, 7168],
@@ -2037,6 +2277,7 @@ pub const BODIES_24: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const IMMA_M8N8K32_LD_A_S4_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -2107,6 +2348,7 @@ pub const BODIES_25: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const IMMA_M8N8K32_LD_A_U4_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -2168,6 +2410,7 @@ pub const BODIES_26: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const IMMA_M8N8K32_LD_B_S4_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -2238,6 +2481,7 @@ pub const BODIES_27: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const IMMA_M8N8K32_LD_B_U4_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -2301,6 +2545,15 @@ pub const BODIES_28: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M8N8K32_LD_C_ALIASES: &[&str] = &[
+    "__imma_m8n8k32_ld_c",
+    "llvm.nvvm.wmma.m8n8k32.load.c.row.stride.s32",
+    "llvm.nvvm.wmma.m8n8k32.load.c.col.stride.s32",
+    "wmma.load.c.sync.aligned.row.m8n8k32.s32",
+    "wmma.load.c.sync.aligned.col.m8n8k32.s32",
+];
+
 pub const D_8_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 8),
     row_starts: &[0, 256, 512, 768, 1024, 1280, 1536, 1792],
@@ -2367,6 +2620,7 @@ pub const BODIES_29: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BMMA_M8N8K128_LD_A_B1_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -2442,6 +2696,7 @@ pub const BODIES_30: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const BMMA_M8N8K128_LD_B_B1_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -2477,6 +2732,14 @@ pub const D_U1_128_8: &rt::Operand = &rt::Operand {
         entries: &[Ok(Form::matrix(Element::Unsigned(1), parts::D_128_8_LAYOUT))],
     },
 };
+
+pub const BMMA_M8N8K128_LD_C_ALIASES: &[&str] = &[
+    "__bmma_m8n8k128_ld_c",
+    "llvm.nvvm.wmma.m8n8k128.load.c.row.stride.s32",
+    "llvm.nvvm.wmma.m8n8k128.load.c.col.stride.s32",
+    "wmma.load.c.sync.aligned.row.m8n8k128.s32",
+    "wmma.load.c.sync.aligned.col.m8n8k128.s32",
+];
 
 /// Whether a stride is a multiple of 16 bytes and no shorter than a row or a column.
 pub fn is_good_stride_10(stride: i64, length: i64) -> bool {
@@ -2522,6 +2785,15 @@ pub const BODIES_31: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const DMMA_M8N8K4_LD_A_ALIASES: &[&str] = &[
+    "__dmma_m8n8k4_ld_a",
+    "llvm.nvvm.wmma.m8n8k4.load.a.row.stride.f64",
+    "llvm.nvvm.wmma.m8n8k4.load.a.col.stride.f64",
+    "wmma.load.a.sync.aligned.row.m8n8k4.f64",
+    "wmma.load.a.sync.aligned.col.m8n8k4.f64",
+];
+
 pub const DMMA_M8N8K4_LD_A_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -2592,6 +2864,15 @@ pub const BODIES_32: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const DMMA_M8N8K4_LD_B_ALIASES: &[&str] = &[
+    "__dmma_m8n8k4_ld_b",
+    "llvm.nvvm.wmma.m8n8k4.load.b.row.stride.f64",
+    "llvm.nvvm.wmma.m8n8k4.load.b.col.stride.f64",
+    "wmma.load.b.sync.aligned.row.m8n8k4.f64",
+    "wmma.load.b.sync.aligned.col.m8n8k4.f64",
+];
+
 pub const D_4_8_LAYOUT: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 4, 8),
     row_starts: &[0, 64, 128, 192],
@@ -2655,6 +2936,15 @@ pub const BODIES_33: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const DMMA_M8N8K4_LD_C_ALIASES: &[&str] = &[
+    "__dmma_m8n8k4_ld_c",
+    "llvm.nvvm.wmma.m8n8k4.load.c.row.stride.f64",
+    "llvm.nvvm.wmma.m8n8k4.load.c.col.stride.f64",
+    "wmma.load.c.sync.aligned.row.m8n8k4.f64",
+    "wmma.load.c.sync.aligned.col.m8n8k4.f64",
+];
+
 pub const D_8_8_LAYOUT_2: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 8),
     row_starts: &[0, 512, 1024, 1536, 2048, 2560, 3072, 3584],
@@ -2676,6 +2966,14 @@ pub const D_F64_8_8: &rt::Operand = &rt::Operand {
         ],
     },
 };
+
+pub const MMA_BF16_M16N16K16_LD_A_ALIASES: &[&str] = &[
+    "__mma_bf16_m16n16k16_ld_a",
+    "llvm.nvvm.wmma.m16n16k16.load.a.row.stride.bf16",
+    "llvm.nvvm.wmma.m16n16k16.load.a.col.stride.bf16",
+    "wmma.load.a.sync.aligned.row.m16n16k16.bf16",
+    "wmma.load.a.sync.aligned.col.m16n16k16.bf16",
+];
 
 pub const MMA_BF16_M16N16K16_LD_A_PARAMS: &[Param] = &[
     Param {
@@ -2713,6 +3011,14 @@ pub const D_BF16_16_16: &rt::Operand = &rt::Operand {
     },
 };
 
+pub const MMA_BF16_M16N16K16_LD_B_ALIASES: &[&str] = &[
+    "__mma_bf16_m16n16k16_ld_b",
+    "llvm.nvvm.wmma.m16n16k16.load.b.row.stride.bf16",
+    "llvm.nvvm.wmma.m16n16k16.load.b.col.stride.bf16",
+    "wmma.load.b.sync.aligned.row.m16n16k16.bf16",
+    "wmma.load.b.sync.aligned.col.m16n16k16.bf16",
+];
+
 pub const D_16_16_LAYOUT_14: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 16),
     row_starts: &[
@@ -2740,6 +3046,14 @@ pub const D_BF16_16_16_2: &rt::Operand = &rt::Operand {
     },
 };
 
+pub const MMA_BF16_M32N8K16_LD_A_ALIASES: &[&str] = &[
+    "__mma_bf16_m32n8k16_ld_a",
+    "llvm.nvvm.wmma.m32n8k16.load.a.row.stride.bf16",
+    "llvm.nvvm.wmma.m32n8k16.load.a.col.stride.bf16",
+    "wmma.load.a.sync.aligned.row.m32n8k16.bf16",
+    "wmma.load.a.sync.aligned.col.m32n8k16.bf16",
+];
+
 pub const D_BF16_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -2752,6 +3066,14 @@ pub const D_BF16_32_16: &rt::Operand = &rt::Operand {
         ],
     },
 };
+
+pub const MMA_BF16_M32N8K16_LD_B_ALIASES: &[&str] = &[
+    "__mma_bf16_m32n8k16_ld_b",
+    "llvm.nvvm.wmma.m32n8k16.load.b.row.stride.bf16",
+    "llvm.nvvm.wmma.m32n8k16.load.b.col.stride.bf16",
+    "wmma.load.b.sync.aligned.row.m32n8k16.bf16",
+    "wmma.load.b.sync.aligned.col.m32n8k16.bf16",
+];
 
 pub const D_16_8_LAYOUT_5: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 16, 8),
@@ -2777,6 +3099,14 @@ pub const D_BF16_16_8: &rt::Operand = &rt::Operand {
     },
 };
 
+pub const MMA_BF16_M8N32K16_LD_A_ALIASES: &[&str] = &[
+    "__mma_bf16_m8n32k16_ld_a",
+    "llvm.nvvm.wmma.m8n32k16.load.a.row.stride.bf16",
+    "llvm.nvvm.wmma.m8n32k16.load.a.col.stride.bf16",
+    "wmma.load.a.sync.aligned.row.m8n32k16.bf16",
+    "wmma.load.a.sync.aligned.col.m8n32k16.bf16",
+];
+
 pub const D_8_16_LAYOUT_5: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 16),
     row_starts: &[0, 256, 512, 768, 1024, 1280, 1536, 1792],
@@ -2798,6 +3128,14 @@ pub const D_BF16_8_16: &rt::Operand = &rt::Operand {
         ],
     },
 };
+
+pub const MMA_BF16_M8N32K16_LD_B_ALIASES: &[&str] = &[
+    "__mma_bf16_m8n32k16_ld_b",
+    "llvm.nvvm.wmma.m8n32k16.load.b.row.stride.bf16",
+    "llvm.nvvm.wmma.m8n32k16.load.b.col.stride.bf16",
+    "wmma.load.b.sync.aligned.row.m8n32k16.bf16",
+    "wmma.load.b.sync.aligned.col.m8n32k16.bf16",
+];
 
 pub const D_BF16_16_32: &rt::Operand = &rt::Operand {
     lanes: 32,
@@ -2851,6 +3189,15 @@ pub const BODIES_34: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const MMA_TF32_M16N16K8_LD_A_ALIASES: &[&str] = &[
+    "__mma_tf32_m16n16k8_ld_a",
+    "llvm.nvvm.wmma.m16n16k8.load.a.row.stride.tf32",
+    "llvm.nvvm.wmma.m16n16k8.load.a.col.stride.tf32",
+    "wmma.load.a.sync.aligned.row.m16n16k8.tf32",
+    "wmma.load.a.sync.aligned.col.m16n16k8.tf32",
+];
+
 pub const MMA_TF32_M16N16K8_LD_A_PARAMS: &[Param] = &[
     Param {
         name: "p",
@@ -2924,6 +3271,15 @@ pub const BODIES_35: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const MMA_TF32_M16N16K8_LD_B_ALIASES: &[&str] = &[
+    "__mma_tf32_m16n16k8_ld_b",
+    "llvm.nvvm.wmma.m16n16k8.load.b.row.stride.tf32",
+    "llvm.nvvm.wmma.m16n16k8.load.b.col.stride.tf32",
+    "wmma.load.b.sync.aligned.row.m16n16k8.tf32",
+    "wmma.load.b.sync.aligned.col.m16n16k8.tf32",
+];
+
 pub const D_8_16_LAYOUT_6: &rt::Layout = &rt::Layout {
     shape: rt::Shape::new(1, 8, 16),
     row_starts: &[0, 128, 256, 384, 32, 160, 288, 416],
@@ -2948,6 +3304,14 @@ pub const D_TF32_8_16: &rt::Operand = &rt::Operand {
         ],
     },
 };
+
+pub const MMA_TF32_M16N16K8_LD_C_ALIASES: &[&str] = &[
+    "__mma_tf32_m16n16k8_ld_c",
+    "llvm.nvvm.wmma.m16n16k8.load.c.row.stride.f32",
+    "llvm.nvvm.wmma.m16n16k8.load.c.col.stride.f32",
+    "wmma.load.c.sync.aligned.row.m16n16k8.f32",
+    "wmma.load.c.sync.aligned.col.m16n16k8.f32",
+];
 
 pub fn compute_36(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let d = &matrices[1];
@@ -2987,6 +3351,15 @@ pub const BODIES_36: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M16N16K16_ST_C_F16_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_st_c_f16",
+    "llvm.nvvm.wmma.m16n16k16.store.d.row.stride.f16",
+    "llvm.nvvm.wmma.m16n16k16.store.d.col.stride.f16",
+    "wmma.store.d.sync.aligned.row.m16n16k16.f16",
+    "wmma.store.d.sync.aligned.col.m16n16k16.f16",
+];
+
 pub const D_F16_16_16_7: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3007,6 +3380,7 @@ pub const HMMA_M16N16K16_ST_C_F16_PARAMS: &[Param] = &[
 pub const HMMA_M16N16K16_ST_C_F16_SPELT: rt::Spelt = rt::Spelt::ByAlias(
     &[&[], &[(3, &[0])], &[(3, &[1])], &[(3, &[0])], &[(3, &[1])]],
 );
+
 pub const D_F16_16_16_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3062,6 +3436,15 @@ pub const BODIES_37: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M16N16K16_ST_C_F32_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_st_c_f32",
+    "llvm.nvvm.wmma.m16n16k16.store.d.row.stride.f32",
+    "llvm.nvvm.wmma.m16n16k16.store.d.col.stride.f32",
+    "wmma.store.d.sync.aligned.row.m16n16k16.f32",
+    "wmma.store.d.sync.aligned.col.m16n16k16.f32",
+];
+
 pub const D_F32_16_16_3: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -3140,6 +3523,15 @@ pub const BODIES_38: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M32N8K16_ST_C_F16_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_st_c_f16",
+    "llvm.nvvm.wmma.m32n8k16.store.d.row.stride.f16",
+    "llvm.nvvm.wmma.m32n8k16.store.d.col.stride.f16",
+    "wmma.store.d.sync.aligned.row.m32n8k16.f16",
+    "wmma.store.d.sync.aligned.col.m32n8k16.f16",
+];
+
 pub const D_F16_32_8_3: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3218,6 +3610,15 @@ pub const BODIES_39: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M32N8K16_ST_C_F32_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_st_c_f32",
+    "llvm.nvvm.wmma.m32n8k16.store.d.row.stride.f32",
+    "llvm.nvvm.wmma.m32n8k16.store.d.col.stride.f32",
+    "wmma.store.d.sync.aligned.row.m32n8k16.f32",
+    "wmma.store.d.sync.aligned.col.m32n8k16.f32",
+];
+
 pub const D_F32_32_8_3: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -3296,6 +3697,15 @@ pub const BODIES_40: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M8N32K16_ST_C_F16_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_st_c_f16",
+    "llvm.nvvm.wmma.m8n32k16.store.d.row.stride.f16",
+    "llvm.nvvm.wmma.m8n32k16.store.d.col.stride.f16",
+    "wmma.store.d.sync.aligned.row.m8n32k16.f16",
+    "wmma.store.d.sync.aligned.col.m8n32k16.f16",
+];
+
 pub const D_F16_8_32_3: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3374,6 +3784,15 @@ pub const BODIES_41: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M8N32K16_ST_C_F32_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_st_c_f32",
+    "llvm.nvvm.wmma.m8n32k16.store.d.row.stride.f32",
+    "llvm.nvvm.wmma.m8n32k16.store.d.col.stride.f32",
+    "wmma.store.d.sync.aligned.row.m8n32k16.f32",
+    "wmma.store.d.sync.aligned.col.m8n32k16.f32",
+];
+
 pub const D_F32_8_32_3: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -3446,6 +3865,15 @@ pub const BODIES_42: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M16N16K16_ST_C_I32_ALIASES: &[&str] = &[
+    "__imma_m16n16k16_st_c_i32",
+    "llvm.nvvm.wmma.m16n16k16.store.d.row.stride.s32",
+    "llvm.nvvm.wmma.m16n16k16.store.d.col.stride.s32",
+    "wmma.store.d.sync.aligned.row.m16n16k16.s32",
+    "wmma.store.d.sync.aligned.col.m16n16k16.s32",
+];
+
 pub const D_I32_16_16_2: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -3509,6 +3937,15 @@ pub const BODIES_43: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M32N8K16_ST_C_I32_ALIASES: &[&str] = &[
+    "__imma_m32n8k16_st_c_i32",
+    "llvm.nvvm.wmma.m32n8k16.store.d.row.stride.s32",
+    "llvm.nvvm.wmma.m32n8k16.store.d.col.stride.s32",
+    "wmma.store.d.sync.aligned.row.m32n8k16.s32",
+    "wmma.store.d.sync.aligned.col.m32n8k16.s32",
+];
+
 pub const D_I32_32_8_2: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -3570,6 +4007,15 @@ pub const BODIES_44: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M8N32K16_ST_C_I32_ALIASES: &[&str] = &[
+    "__imma_m8n32k16_st_c_i32",
+    "llvm.nvvm.wmma.m8n32k16.store.d.row.stride.s32",
+    "llvm.nvvm.wmma.m8n32k16.store.d.col.stride.s32",
+    "wmma.store.d.sync.aligned.row.m8n32k16.s32",
+    "wmma.store.d.sync.aligned.col.m8n32k16.s32",
+];
+
 pub const D_I32_8_32_3: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -3642,6 +4088,15 @@ pub const BODIES_45: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const IMMA_M8N8K32_ST_C_I32_ALIASES: &[&str] = &[
+    "__imma_m8n8k32_st_c_i32",
+    "llvm.nvvm.wmma.m8n8k32.store.d.row.stride.s32",
+    "llvm.nvvm.wmma.m8n8k32.store.d.col.stride.s32",
+    "wmma.store.d.sync.aligned.row.m8n8k32.s32",
+    "wmma.store.d.sync.aligned.col.m8n8k32.s32",
+];
+
 pub const D_I32_8_8_2: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -3657,6 +4112,14 @@ pub const IMMA_M8N8K32_ST_C_I32_PARAMS: &[Param] = &[
     Param::register("d", parts::D_I32_8_8_2),
     Param::register("stride", parts::STRIDE_U32),
     Param::immediate("major", 0, 1),
+];
+
+pub const BMMA_M8N8K128_ST_C_I32_ALIASES: &[&str] = &[
+    "__bmma_m8n8k128_st_c_i32",
+    "llvm.nvvm.wmma.m8n8k128.store.d.row.stride.s32",
+    "llvm.nvvm.wmma.m8n8k128.store.d.col.stride.s32",
+    "wmma.store.d.sync.aligned.row.m8n8k128.s32",
+    "wmma.store.d.sync.aligned.col.m8n8k128.s32",
 ];
 
 pub fn compute_46(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
@@ -3697,6 +4160,15 @@ pub const BODIES_46: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const DMMA_M8N8K4_ST_C_F64_ALIASES: &[&str] = &[
+    "__dmma_m8n8k4_st_c_f64",
+    "llvm.nvvm.wmma.m8n8k4.store.d.row.stride.f64",
+    "llvm.nvvm.wmma.m8n8k4.store.d.col.stride.f64",
+    "wmma.store.d.sync.aligned.row.m8n8k4.f64",
+    "wmma.store.d.sync.aligned.col.m8n8k4.f64",
+];
+
 pub const D_F64_8_8_2: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -3712,6 +4184,14 @@ pub const DMMA_M8N8K4_ST_C_F64_PARAMS: &[Param] = &[
     Param::register("d", parts::D_F64_8_8_2),
     Param::register("stride", parts::STRIDE_U32),
     Param::immediate("major", 0, 1),
+];
+
+pub const MMA_M16N16K8_ST_C_F32_ALIASES: &[&str] = &[
+    "__mma_m16n16k8_st_c_f32",
+    "llvm.nvvm.wmma.m16n16k8.store.d.row.stride.f32",
+    "llvm.nvvm.wmma.m16n16k8.store.d.col.stride.f32",
+    "wmma.store.d.sync.aligned.row.m16n16k8.f32",
+    "wmma.store.d.sync.aligned.col.m16n16k8.f32",
 ];
 
 pub fn positive_zero_f16(x: u64) -> u64 {
@@ -3752,7 +4232,7 @@ pub const TENSOR_CORE_F16: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore607166ae>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCorec4d31110>([false, false], [-14, -14]),
     ),
 };
 
@@ -3791,6 +4271,27 @@ pub const BODIES_47: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M16N16K16_MMA_F16F16_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_mma_f16f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.f16.f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.f16.f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.f16.f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.f16.f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f16.f16",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f16",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f16.f16",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f16.f16",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f16.f16.satfinite",
+];
+
 pub const A_F16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -3850,6 +4351,7 @@ pub const HMMA_M16N16K16_MMA_F16F16_SPELT: rt::Spelt = rt::Spelt::ByAlias(
         &[(3, &[3]), (4, &[1])],
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -3884,7 +4386,7 @@ pub const TENSOR_CORE_F16_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorec80c104a>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore32e0a494>([false, false], [-14, -14]),
     ),
 };
 
@@ -3917,6 +4419,7 @@ pub const BODIES_48: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_F16_16_16_2: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -3985,6 +4488,7 @@ pub const BODIES_49: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -4019,7 +4523,7 @@ pub const TENSOR_CORE_F16_3: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_3(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorebc74e57f>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore4e011f19>([false, false], [-14, -14]),
     ),
 };
 
@@ -4053,6 +4557,7 @@ pub const BODIES_50: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn positive_zero_f32(x: u64) -> u64 {
     if format::F32.value(x) == Exact::ZERO { 0_u64 } else { x }
 }
@@ -4096,7 +4601,7 @@ pub const TENSOR_CORE_F16_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorea7fb078d>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore7ebc1dc1>([false, false], [-14, -14]),
     ),
 };
 
@@ -4125,6 +4630,27 @@ pub const BODIES_51: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M16N16K16_MMA_F16F32_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_mma_f16f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.f16.f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.f16.f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.f16.f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.f16.f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f16.f32",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f32",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f16.f32",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f16.f32",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f16.f32.satfinite",
+];
+
 pub const HMMA_M16N16K16_MMA_F16F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_F16_16_16),
     Param::register("b", parts::B_F16_16_16),
@@ -4172,7 +4698,7 @@ pub const TENSOR_CORE_F16_F32_2: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore973ed81c>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore7659fe74>([false, false], [-14, -14]),
     ),
 };
 
@@ -4201,6 +4727,7 @@ pub const BODIES_52: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const HMMA_M16N16K16_MMA_F16F32_PARAMS_2: &[Param] = &[
     Param::register("a", parts::A_F16_16_16_2),
     Param::register("b", parts::B_F16_16_16_2),
@@ -4235,6 +4762,7 @@ pub const BODIES_53: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -4274,7 +4802,7 @@ pub const TENSOR_CORE_F16_F32_3: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_3(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore470f8e11>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCore0a846e99>([false, false], [-14, -14]),
     ),
 };
 
@@ -4304,6 +4832,7 @@ pub const BODIES_54: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -4343,7 +4872,7 @@ pub const TENSOR_CORE_F16_F32_4: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_f16_f32_4(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCorecbc49d52>([false, false], [-14, -14]),
+        &Kernel::of::<kernels::TensorCored1379fc0>([false, false], [-14, -14]),
     ),
 };
 
@@ -4385,6 +4914,27 @@ pub const BODIES_55: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M16N16K16_MMA_F32F16_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_mma_f32f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.f32.f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.f32.f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.f32.f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.f32.f16",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f32.f16",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f32.f16",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f32.f16",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f32.f16",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f32.f16.satfinite",
+];
+
 pub fn compute_56(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4422,6 +4972,7 @@ pub const BODIES_56: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_57(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4460,6 +5011,7 @@ pub const BODIES_57: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_58(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4498,6 +5050,7 @@ pub const BODIES_58: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_59(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4527,6 +5080,27 @@ pub const BODIES_59: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M16N16K16_MMA_F32F32_ALIASES: &[&str] = &[
+    "__hmma_m16n16k16_mma_f32f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.f32.f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.f32.f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.f32.f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.f32.f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f32.f32",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f32.f32",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f32.f32",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f32.f32.satfinite",
+];
+
 pub fn compute_60(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4556,6 +5130,7 @@ pub const BODIES_60: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_61(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4586,6 +5161,7 @@ pub const BODIES_61: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub fn compute_62(matrices: &[Matrix], call: &mut Call) -> Result<Matrix, Error> {
     let a = &matrices[0];
     let b = &matrices[1];
@@ -4616,6 +5192,27 @@ pub const BODIES_62: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const HMMA_M32N8K16_MMA_F16F16_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_mma_f16f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.f16.f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.f16.f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.f16.f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.f16.f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f16.f16",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f16.f16",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f16.f16",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f16.f16",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f16.f16.satfinite",
+];
+
 pub const A_F16_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -4692,6 +5289,26 @@ pub const HMMA_M32N8K16_MMA_F16F16_PARAMS_2: &[Param] = &[
     Param::immediate("satf", 0, 1),
 ];
 
+pub const HMMA_M32N8K16_MMA_F16F32_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_mma_f16f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.f16.f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.f16.f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.f16.f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.f16.f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f16.f32",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f16.f32",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f16.f32",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f16.f32",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f16.f32.satfinite",
+];
+
 pub const HMMA_M32N8K16_MMA_F16F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_F16_32_16),
     Param::register("b", parts::B_F16_16_8),
@@ -4706,6 +5323,66 @@ pub const HMMA_M32N8K16_MMA_F16F32_PARAMS_2: &[Param] = &[
     Param::register("c", parts::D_F32_32_8_4),
     Param::immediate("layout", 0, 3),
     Param::immediate("satf", 0, 1),
+];
+
+pub const HMMA_M32N8K16_MMA_F32F16_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_mma_f32f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.f32.f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.f32.f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.f32.f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.f32.f16",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f32.f16",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f32.f16",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f32.f16",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f32.f16",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f32.f16.satfinite",
+];
+
+pub const HMMA_M32N8K16_MMA_F32F32_ALIASES: &[&str] = &[
+    "__hmma_m32n8k16_mma_f32f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.f32.f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.f32.f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.f32.f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.f32.f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f32.f32",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f32.f32",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f32.f32",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f32.f32",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f32.f32.satfinite",
+];
+
+pub const HMMA_M8N32K16_MMA_F16F16_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_mma_f16f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.f16.f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.f16.f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.f16.f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.f16.f16.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.f16.f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f16.f16",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f16.f16",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f16.f16",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f16.f16.satfinite",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f16.f16",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f16.f16.satfinite",
 ];
 
 pub const A_F16_8_16: &rt::Operand = &rt::Operand {
@@ -4784,6 +5461,26 @@ pub const HMMA_M8N32K16_MMA_F16F16_PARAMS_2: &[Param] = &[
     Param::immediate("satf", 0, 1),
 ];
 
+pub const HMMA_M8N32K16_MMA_F16F32_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_mma_f16f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.f16.f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.f16.f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.f16.f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.f16.f32.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.f16.f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f16.f32",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f16.f32",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f16.f32",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f16.f32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f16.f32",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f16.f32.satfinite",
+];
+
 pub const HMMA_M8N32K16_MMA_F16F32_PARAMS: &[Param] = &[
     Param::register("a", parts::A_F16_8_16),
     Param::register("b", parts::B_F16_16_32),
@@ -4798,6 +5495,46 @@ pub const HMMA_M8N32K16_MMA_F16F32_PARAMS_2: &[Param] = &[
     Param::register("c", parts::D_F32_8_32_4),
     Param::immediate("layout", 0, 3),
     Param::immediate("satf", 0, 1),
+];
+
+pub const HMMA_M8N32K16_MMA_F32F16_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_mma_f32f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.f32.f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.f32.f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.f32.f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.f32.f16.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.f32.f16",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f32.f16",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f32.f16",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f32.f16",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f32.f16.satfinite",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f32.f16",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f32.f16.satfinite",
+];
+
+pub const HMMA_M8N32K16_MMA_F32F32_ALIASES: &[&str] = &[
+    "__hmma_m8n32k16_mma_f32f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.f32.f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.f32.f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.f32.f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.f32.f32.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.f32.f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f32.f32",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f32.f32",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f32.f32",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f32.f32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f32.f32",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f32.f32.satfinite",
 ];
 
 /// One IEEE fused multiply-add for each product.
@@ -4834,6 +5571,19 @@ pub const BODIES_63: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const DMMA_M8N8K4_MMA_F64_ALIASES: &[&str] = &[
+    "__dmma_m8n8k4_mma_f64",
+    "llvm.nvvm.wmma.m8n8k4.mma.row.row.f64",
+    "llvm.nvvm.wmma.m8n8k4.mma.row.col.f64",
+    "llvm.nvvm.wmma.m8n8k4.mma.col.row.f64",
+    "llvm.nvvm.wmma.m8n8k4.mma.col.col.f64",
+    "wmma.mma.sync.aligned.row.row.m8n8k4.f64.f64.f64.f64",
+    "wmma.mma.sync.aligned.row.col.m8n8k4.f64.f64.f64.f64",
+    "wmma.mma.sync.aligned.col.row.m8n8k4.f64.f64.f64.f64",
+    "wmma.mma.sync.aligned.col.col.m8n8k4.f64.f64.f64.f64",
+];
+
 pub const A_F64_8_4: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -4869,6 +5619,7 @@ pub const DMMA_M8N8K4_MMA_F64_SPELT: rt::Spelt = rt::Spelt::ByAlias(
         &[(3, &[3])],
     ],
 );
+
 /// Aligns a block of products and the accumulator to the largest exponent among them, keeps
 /// `fraction` bits below it, and adds what is left. The alignment never goes below `least_f16` or
 /// `least_f32`, by the result's format. An f32 result is cut to `kept` bits after the leading one.
@@ -4908,7 +5659,7 @@ pub const TENSOR_CORE_BF16_F32: &rt::Step = &rt::Step {
     block: 8,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCored2cc0a6f>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore745f3655>([false, false], [-126, -126]),
     ),
 };
 
@@ -4928,6 +5679,19 @@ pub const BODIES_64: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const MMA_BF16_M16N16K16_MMA_F32_ALIASES: &[&str] = &[
+    "__mma_bf16_m16n16k16_mma_f32",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.bf16",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.bf16",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.bf16",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.bf16",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.f32.bf16.bf16.f32",
+];
+
 pub const A_BF16_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -4989,7 +5753,7 @@ pub const TENSOR_CORE_BF16_F32_2: &rt::Step = &rt::Step {
     block: 16,
     exact: |a, b, c, _| parts::tensor_core_bf16_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCoref698fc63>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore110c66c7>([false, false], [-126, -126]),
     ),
 };
 
@@ -5009,6 +5773,19 @@ pub const BODIES_65: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const MMA_BF16_M32N8K16_MMA_F32_ALIASES: &[&str] = &[
+    "__mma_bf16_m32n8k16_mma_f32",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.bf16",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.bf16",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.bf16",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.bf16",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.f32.bf16.bf16.f32",
+];
+
 pub const A_BF16_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 32,
@@ -5029,6 +5806,18 @@ pub const MMA_BF16_M32N8K16_MMA_F32_PARAMS: &[Param] = &[
     Param::register("c", parts::D_F32_32_8_4),
     Param::immediate("layout", 0, 3),
     Param::immediate("satf", 0, 0),
+];
+
+pub const MMA_BF16_M8N32K16_MMA_F32_ALIASES: &[&str] = &[
+    "__mma_bf16_m8n32k16_mma_f32",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.bf16",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.bf16",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.bf16",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.bf16",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.f32.bf16.bf16.f32",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.f32.bf16.bf16.f32",
 ];
 
 pub const A_BF16_8_16: &rt::Operand = &rt::Operand {
@@ -5092,7 +5881,7 @@ pub const TENSOR_CORE_TF32_F32: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore34ca31de>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCored3262766>([false, false], [-126, -126]),
     ),
 };
 
@@ -5112,6 +5901,19 @@ pub const BODIES_66: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
+pub const MMA_TF32_M16N16K8_MMA_F32_ALIASES: &[&str] = &[
+    "__mma_tf32_m16n16k8_mma_f32",
+    "llvm.nvvm.wmma.m16n16k8.mma.row.row.tf32",
+    "llvm.nvvm.wmma.m16n16k8.mma.row.col.tf32",
+    "llvm.nvvm.wmma.m16n16k8.mma.col.row.tf32",
+    "llvm.nvvm.wmma.m16n16k8.mma.col.col.tf32",
+    "wmma.mma.sync.aligned.row.row.m16n16k8.f32.tf32.tf32.f32",
+    "wmma.mma.sync.aligned.row.col.m16n16k8.f32.tf32.tf32.f32",
+    "wmma.mma.sync.aligned.col.row.m16n16k8.f32.tf32.tf32.f32",
+    "wmma.mma.sync.aligned.col.col.m16n16k8.f32.tf32.tf32.f32",
+];
+
 pub const A_TF32_16_8: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -5173,7 +5975,7 @@ pub const TENSOR_CORE_TF32_F32_2: &rt::Step = &rt::Step {
     block: 4,
     exact: |a, b, c, _| parts::tensor_core_tf32_f32_2(rt::first(a), rt::first(b), c),
     fast: Fast::Float(
-        &Kernel::of::<kernels::TensorCore15f254e4>([false, false], [-126, -126]),
+        &Kernel::of::<kernels::TensorCore0ae192b8>([false, false], [-126, -126]),
     ),
 };
 
@@ -5193,6 +5995,7 @@ pub const BODIES_67: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 /// The exact sum of a block and the accumulator, brought into range by `wrap` or `saturate`.
 pub fn integer_dot(a: &[i64; 16], b: &[i64; 16], c: i64) -> i64 {
     rt::signed(((0..16).map(|i| a[i] * b[i]).sum::<i64>() + c) as u64, 32)
@@ -5272,6 +6075,26 @@ pub const BODIES_68: Table<Compute> = Table {
         }),
     ],
 };
+
+pub const IMMA_M16N16K16_MMA_S8_ALIASES: &[&str] = &[
+    "__imma_m16n16k16_mma_s8",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.s8",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.s8.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.s8",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.s8.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.s8",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.s8.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.s8",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.s8.satfinite",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.s32.s8.s8.s32.satfinite",
+];
 
 pub const A_I8_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
@@ -5369,6 +6192,26 @@ pub const BODIES_69: Table<Compute> = Table {
     ],
 };
 
+pub const IMMA_M16N16K16_MMA_U8_ALIASES: &[&str] = &[
+    "__imma_m16n16k16_mma_u8",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.u8",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.row.u8.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.u8",
+    "llvm.nvvm.wmma.m16n16k16.mma.row.col.u8.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.u8",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.row.u8.satfinite",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.u8",
+    "llvm.nvvm.wmma.m16n16k16.mma.col.col.u8.satfinite",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.row.row.m16n16k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.row.col.m16n16k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.col.row.m16n16k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.col.col.m16n16k16.s32.u8.u8.s32.satfinite",
+];
+
 pub const A_U8_16_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 8,
@@ -5395,6 +6238,26 @@ pub const IMMA_M16N16K16_MMA_U8_PARAMS: &[Param] = &[
     Param::immediate("satf", 0, 1),
 ];
 
+pub const IMMA_M32N8K16_MMA_S8_ALIASES: &[&str] = &[
+    "__imma_m32n8k16_mma_s8",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.s8",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.s8.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.s8",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.s8.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.s8",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.s8.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.s8",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.s8.satfinite",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.s32.s8.s8.s32.satfinite",
+];
+
 pub const A_I8_32_16: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 16,
@@ -5415,6 +6278,26 @@ pub const IMMA_M32N8K16_MMA_S8_PARAMS: &[Param] = &[
     Param::register("c", parts::D_I32_32_8_2),
     Param::immediate("layout", 0, 3),
     Param::immediate("satf", 0, 1),
+];
+
+pub const IMMA_M32N8K16_MMA_U8_ALIASES: &[&str] = &[
+    "__imma_m32n8k16_mma_u8",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.u8",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.row.u8.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.u8",
+    "llvm.nvvm.wmma.m32n8k16.mma.row.col.u8.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.u8",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.row.u8.satfinite",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.u8",
+    "llvm.nvvm.wmma.m32n8k16.mma.col.col.u8.satfinite",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.row.row.m32n8k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.row.col.m32n8k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.col.row.m32n8k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.col.col.m32n8k16.s32.u8.u8.s32.satfinite",
 ];
 
 pub const A_U8_32_16: &rt::Operand = &rt::Operand {
@@ -5441,6 +6324,26 @@ pub const IMMA_M32N8K16_MMA_U8_PARAMS: &[Param] = &[
     Param::register("c", parts::D_I32_32_8_2),
     Param::immediate("layout", 0, 3),
     Param::immediate("satf", 0, 1),
+];
+
+pub const IMMA_M8N32K16_MMA_S8_ALIASES: &[&str] = &[
+    "__imma_m8n32k16_mma_s8",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.s8",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.s8.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.s8",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.s8.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.s8",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.s8.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.s8",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.s8.satfinite",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.s32.s8.s8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.s32.s8.s8.s32",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.s32.s8.s8.s32.satfinite",
 ];
 
 pub const A_I8_8_16: &rt::Operand = &rt::Operand {
@@ -5471,6 +6374,26 @@ pub const IMMA_M8N32K16_MMA_S8_PARAMS_2: &[Param] = &[
     Param::register("c", parts::D_I32_8_32_4),
     Param::immediate("layout", 0, 3),
     Param::immediate("satf", 0, 1),
+];
+
+pub const IMMA_M8N32K16_MMA_U8_ALIASES: &[&str] = &[
+    "__imma_m8n32k16_mma_u8",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.u8",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.row.u8.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.u8",
+    "llvm.nvvm.wmma.m8n32k16.mma.row.col.u8.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.u8",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.row.u8.satfinite",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.u8",
+    "llvm.nvvm.wmma.m8n32k16.mma.col.col.u8.satfinite",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.row.row.m8n32k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.row.col.m8n32k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.col.row.m8n32k16.s32.u8.u8.s32.satfinite",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.s32.u8.u8.s32",
+    "wmma.mma.sync.aligned.col.col.m8n32k16.s32.u8.u8.s32.satfinite",
 ];
 
 pub const A_U8_8_16: &rt::Operand = &rt::Operand {
@@ -5582,6 +6505,14 @@ pub const BODIES_70: Table<Compute> = Table {
     ],
 };
 
+pub const IMMA_M8N8K32_MMA_S4_ALIASES: &[&str] = &[
+    "__imma_m8n8k32_mma_s4",
+    "llvm.nvvm.wmma.m8n8k32.mma.row.col.s4",
+    "llvm.nvvm.wmma.m8n8k32.mma.row.col.s4.satfinite",
+    "wmma.mma.sync.aligned.row.col.m8n8k32.s32.s4.s4.s32",
+    "wmma.mma.sync.aligned.row.col.m8n8k32.s32.s4.s4.s32.satfinite",
+];
+
 pub const A_I4_8_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -5607,6 +6538,7 @@ pub const IMMA_M8N8K32_MMA_S4_PARAMS: &[Param] = &[
 pub const IMMA_M8N8K32_MMA_S4_SPELT: rt::Spelt = rt::Spelt::ByAlias(
     &[&[], &[(4, &[0])], &[(4, &[1])], &[(4, &[0])], &[(4, &[1])]],
 );
+
 pub const INTEGER_DOT_7: &rt::Step = &rt::Step {
     elements: [
         Element::Unsigned(4),
@@ -5677,6 +6609,14 @@ pub const BODIES_71: Table<Compute> = Table {
     ],
 };
 
+pub const IMMA_M8N8K32_MMA_U4_ALIASES: &[&str] = &[
+    "__imma_m8n8k32_mma_u4",
+    "llvm.nvvm.wmma.m8n8k32.mma.row.col.u4",
+    "llvm.nvvm.wmma.m8n8k32.mma.row.col.u4.satfinite",
+    "wmma.mma.sync.aligned.row.col.m8n8k32.s32.u4.u4.s32",
+    "wmma.mma.sync.aligned.row.col.m8n8k32.s32.u4.u4.s32.satfinite",
+];
+
 pub const A_U4_8_32: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
@@ -5742,6 +6682,7 @@ pub const BODIES_72: Table<Compute> = Table::fixed(
         }),
     ],
 );
+
 pub const A_U1_8_128: &rt::Operand = &rt::Operand {
     lanes: 32,
     lane_bytes: 4,
