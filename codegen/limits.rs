@@ -11,7 +11,7 @@ pub const NESTING: usize = 64;
 pub const OPERATORS: usize = 256;
 /// Statements of one body, parameters of one op or function, and loops of one `for`.
 pub const STATEMENTS: usize = 1_000;
-/// Expressions inside each other, through calls, and lists inside each other.
+/// Expressions inside each other, through calls; lists inside each other; and links of `else` or `for`.
 pub const DEPTH: usize = 2_000;
 /// Elements of a list, places of a layout, and elements of a matrix.
 pub const ELEMENTS: usize = 1 << 16;

@@ -76,6 +76,9 @@ impl<'a> Dot<'a> {
                     stored.iter().map(|own| own.get(value as usize).copied()).collect();
                 Some((value, positions.filter(|own| own.is_sorted_by(|left, right| left < right))?))
             };
+            if !rows.len().is_multiple_of(index.elements.len()) {
+                return Err("its `index` is not that of its product; use `lanespec run`".to_owned());
+            }
             let groups = rows.chunks(rows.len() / index.elements.len());
             let patterns = groups
                 .map(|group| legal.iter().filter_map(|value| pattern(group, *value)).collect());

@@ -52,7 +52,7 @@ impl Line {
         // A spreadsheet puts one of the others between its cells.
         let separator = ['|', ';', '\t', ','].into_iter().find(|own| self.text.contains(*own));
         let separator = separator.filter(|own| *own == '|' || names.len() > 1).unwrap_or('|');
-        let mut fields: Vec<&str> = self.text.split(separator).collect();
+        let mut fields: Vec<&str> = self.text.split(separator).map(unquoted).collect();
         // A table may have a separator at each end of a row, and so does a call without arguments.
         while fields.len() > names.len() && fields.last().is_some_and(|last| last.trim().is_empty())
         {
@@ -78,6 +78,10 @@ impl Line {
         let (wanted, found, names) = (names.len(), fields.len(), names.join(" | "));
         Err(format!("expected {wanted} fields, `{names}`, but found {found}{hint}"))
     }
+}
+
+fn unquoted(field: &str) -> &str {
+    field.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(field)
 }
 
 impl<R: Read> Lines<R> {
@@ -127,7 +131,8 @@ impl<R: Read> Lines<R> {
             let is_first = std::mem::take(&mut self.is_first);
             Line { number: self.number, text: text.to_owned(), any_nan: self.any_nan, is_first }
         };
-        // A spreadsheet saves an empty row as its separators.
-        Ok((!text.chars().all(|c| c.is_whitespace() || ",;".contains(c))).then(line))
+        // A spreadsheet saves an empty row as its separators. One `|` is a call without arguments.
+        let is_empty = text.chars().all(|c| c.is_whitespace() || ",;|".contains(c));
+        Ok((!is_empty || text.trim() == "|").then(line))
     }
 }

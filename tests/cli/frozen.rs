@@ -32,8 +32,10 @@ fn outputs(folder: &Folder) -> BTreeMap<String, String> {
     entries.filter(|entry| entry.file_type().is_file()).map(file).collect()
 }
 
+type Save = fn(&str) -> String;
+
 /// Ways to save any text.
-const SAVED: [(&str, fn(&str) -> String); 6] = [
+const SAVED: [(&str, Save); 6] = [
     ("CRLF", |text| text.replace('\n', "\r\n")),
     ("a byte-order mark", |text| format!("\u{feff}{text}")),
     ("no final line break", |text| text.trim_end().to_owned()),
@@ -56,8 +58,8 @@ fn the_spec_uses_every_function_and_clause_and_its_examples_hold() {
 #[test]
 fn a_spec_generates_the_same_however_it_is_saved() {
     let clean = outputs(&with_spec(str::to_owned));
-    let commented: fn(&str) -> String = |text| text.replace(" {\n", " { // Größe (\" 数 */\n");
-    let upper_hex: fn(&str) -> String = |text| text.replace("0xff", "0XFF");
+    let commented: Save = |text| text.replace(" {\n", " { // Größe (\" 数 */\n");
+    let upper_hex: Save = |text| text.replace("0xff", "0XFF");
     for (way, save) in SAVED.into_iter().chain([("comments", commented), ("hex", upper_hex)]) {
         let saved = outputs(&with_spec(save));
         assert!(saved.keys().eq(clean.keys()), "with {way}, there are other files");
@@ -91,7 +93,8 @@ fn the_vectors_pass_however_they_are_saved() {
 #[test]
 fn a_spreadsheets_rows_are_read_unless_they_are_ambiguous() {
     let (folder, dot) = (with_spec(str::to_owned), "dot product --target toy1 --decimal");
-    for row in ["1 2;3 4;5", "1 2\t3 4\t5", "1 2,3 4,5", ";;\n1 2;3 4;5;;", "| 1 2 | 3 4 | 5 |"] {
+    let rows = ["1 2;3 4;5", "1 2\t3 4\t5", "1 2,3 4,5", r#""1 2","3 4","5""#, ";;\n1 2;3 4;5;;"];
+    for row in rows.into_iter().chain(["| | | |\n| 1 2 | 3 4 | 5 |"]) {
         assert_eq!(folder.feed(dot, row).ok(), "16\n", "{row:?}");
     }
     folder.feed(dot, "1,5;2;0").fails(2, "`1,5` may be one number or two");

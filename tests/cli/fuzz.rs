@@ -55,7 +55,7 @@ impl Editor {
 
     fn edited(&mut self, text: &str) -> String {
         let mut own = tokens(text);
-        for _ in 0..1 + self.below(3) / 2 {
+        for _ in 0..[1, 1, 1, 2, 2, 4][self.below(6)] {
             let places = own.iter().positions(|token| !token.trim().is_empty()).collect_vec();
             let [at, other] = [0; 2].map(|_| places[self.below(places.len())]);
             let odd = ODD_TOKENS.split_whitespace().collect_vec();

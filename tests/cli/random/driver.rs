@@ -27,7 +27,7 @@ fn call(words: &[&str], path: Path) -> Option<Vec<Vec<u8>>> {
 fn main() {
     for line in std::io::stdin().lines().map(Result::unwrap) {
         let words: Vec<&str> = line.split(' ').collect();
-        for path in Path::ALL.into_iter().filter(|path| path.is_available()) {
+        for path in Path::available() {
             let outcome = std::panic::catch_unwind(|| call(&words, path));
             print!("{:?};", outcome.map_err(drop));
         }

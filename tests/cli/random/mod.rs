@@ -75,7 +75,10 @@ fn random_specs_compile_and_agree_with_the_interpreter() {
         );
         assert!(ran.code == 0, "seed {seed}, in {}:\n{}", folder.0.keep().display(), ran.err);
 
-        assert_eq!(ran.out.lines().count(), calls.len());
+        assert_eq!(
+            ran.out.lines().filter(|line| line.matches(';').count() > 1).count(),
+            calls.len()
+        );
         assert!(kernels >= 3 && calls.len() > OPS * CALLS / 3, "too little was compared");
         let differences =
             calls.iter().zip(ran.out.lines()).filter_map(|((line, expected), answers)| {
