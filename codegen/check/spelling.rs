@@ -13,7 +13,7 @@ use crate::diagnostic::Diagnostic;
 use crate::model::*;
 use crate::source::Span;
 use crate::syntax::ast::{Argument, Expr, ExprKind};
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use std::rc::Rc;
 
 /// Up to so many settings, every one is a case.
@@ -305,9 +305,7 @@ impl<'a> Checker<'a> {
         let (name, listed) = head(&given.value);
         let (name, overloads) = self.overloaded_name(&name, given.span)?;
         let passed = |value: Value| match value {
-            Value::Operand(used) if used.slot != Slot::Result => {
-                Ok(Passed::Operand((*used).clone()))
-            }
+            Value::Operand(used) => Ok(Passed::Operand((*used).clone())),
             Value::Bool(value) => Ok(Passed::Constant(ScalarType::Bool, value.into())),
             Value::Int(value) if let Ok(value) = i32::try_from(value) => {
                 Ok(Passed::Constant(ScalarType::Int(IntType::I32), value.into()))
@@ -315,12 +313,14 @@ impl<'a> Checker<'a> {
             Value::Constant(ty, value) => Ok(Passed::Constant(ty, value)),
             other => Err(self.expected("a parameter or a constant", &other, given.span)),
         };
-        let arguments = listed
-            .unwrap_or_else(|| params(instance, |_| true))
-            .into_iter()
-            .map(passed)
-            .collect::<Eval<_>>()?;
-        Ok(Intrinsic { name, overloads, arguments })
+        let listed = listed.unwrap_or_else(|| params(instance, |_| true));
+        let (returns, arguments): (_, Vec<_>) =
+            listed.into_iter().partition_map(|value| match value {
+                Value::Operand(used) if used.slot == Slot::Result => Either::Left(used.ty.clone()),
+                other => Either::Right(other),
+            });
+        let arguments = arguments.into_iter().map(passed).collect::<Eval<_>>()?;
+        Ok(Intrinsic { name, overloads, arguments, returns })
     }
 
     fn instruction(

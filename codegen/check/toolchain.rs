@@ -75,18 +75,15 @@ impl Checker<'_> {
         Ok(tables)
     }
 
-    /// `c_type format, "name"`
+    /// `c_type type, "name"`
     pub fn c_type(&self, fields: &Fields) -> Eval<(ScalarType, String)> {
         fields.allow(2, &[])?;
         let (format, name) = (fields.plain(0), fields.plain(1));
         let ty = self.scalar_type(&format.value, format.span)?;
         let text = self.text(&name.value, name.span)?;
-        match ty {
-            ScalarType::Float(_) if is_identifier(&text) => Ok((ty, text)),
-            ScalarType::Float(_) => {
-                Err(self.expected("the name of a C type", &name.value, name.span))
-            }
-            _ => Err(self.expected("a float format", &format.value, format.span)),
+        match text.split(' ').all(is_identifier) {
+            true => Ok((ty, text)),
+            false => Err(self.expected("the name of a C type", &name.value, name.span)),
         }
     }
 
@@ -131,8 +128,18 @@ impl Checker<'_> {
         fields.allow(0, &["comment", "array", "end", "wraps"])?;
         let array = fields.read("array", |given| self.with_holes(given, 1))?.unwrap_or_default();
         let (open, close) = array.split_once('#').unwrap_or_default();
+        let given = fields.required("comment")?;
+        let comment = self.printed(given)?;
+        // It starts the lines that direct lit, so it may not spell a directive.
+        if comment.is_empty() || !comment.chars().all(|c| c.is_ascii_punctuation()) {
+            return Err(self.expected(
+                "punctuation that starts a comment",
+                &given.value,
+                given.span,
+            ));
+        }
         Ok(AssemblySyntax {
-            comment: self.printed(fields.required("comment")?)?,
+            comment,
             brackets: (open.to_owned(), close.to_owned()),
             end: fields.read("end", |given| self.printed(given))?.unwrap_or_default(),
             wraps: fields.read("wraps", |given| self.truth(&given.value, given.span))?

@@ -5,7 +5,6 @@ use crate::test::Progress;
 use crate::{Failure, Outcome, Spec};
 use anstream::eprintln;
 use lanespec::check::Selection;
-use lanespec::emit::filecheck;
 use lanespec::llvm::Llvm;
 use lanespec::mutate::{self, Fate, Judge, Score};
 use std::io::Write;
@@ -42,14 +41,13 @@ impl Args {
         // A test that fails already would seem to catch every mutant.
         let mutated =
             catalogue.ops.iter().filter(|op| mutants.iter().any(|own| own.ops.contains(&op.name)));
-        let mutated: Vec<_> = mutated.map(filecheck::on_all_targets).collect();
-        if !judge.passes(&filecheck::suite(&mutated, llvm.version))? {
+        if !judge.passes(&judge.tests(mutated))? {
             return Err(Failure::Failed(
                 "the ops must first pass `lanespec test --strict`".to_owned(),
             ));
         }
         let progress = Progress::new(mutants.len());
-        let fates = judge.run(&mutants, &|| progress.advance())?;
+        let fates = judge.run(&mutants, &|_, _| progress.advance())?;
         drop(progress);
         let survivors: Vec<_> =
             mutants.iter().zip(&fates).filter(|own| *own.1 == Fate::Survived).collect();

@@ -4,6 +4,7 @@ use crate::model::{
     Builtin, FloatType, Immediate, Instance, IntType, Language, PointerType, ScalarType, Slot,
     Type, Use,
 };
+use crate::number::Format;
 use itertools::Itertools;
 use std::sync::Arc;
 
@@ -106,6 +107,12 @@ pub fn return_type<'a>(instance: &'a Instance, builtin: &'a Builtin) -> Option<&
     builtin.returns.as_ref().or(usual)
 }
 
+/// The cast that a builtin's result needs. A language may declare its pointer in a space of its own.
+pub fn result_cast(builtin: &Builtin, language: Language) -> String {
+    let pointer = builtin.returns.iter().filter(|ty| matches!(ty, Type::Pointer(_)));
+    pointer.map(|ty| format!("({})", type_name(&as_declared(ty, builtin), language))).collect()
+}
+
 /// `name(x, 1)`, where `argument` spells each operand.
 pub fn call(builtin: &Builtin, argument: impl FnMut(&Use) -> String) -> String {
     format!("{}({})", builtin.name, builtin.arguments.iter().map(argument).format(", "))
@@ -145,12 +152,21 @@ pub fn doc_comment(text: &str) -> String {
     format!("/**\n{}\n */\n", lines.format("\n"))
 }
 
-/// `ty`, with the C names that this builtin has for its floats.
+/// `ty`, with the C name that this builtin has for its elements.
 pub fn as_declared(ty: &Type, builtin: &Builtin) -> Type {
-    let renamed = builtin.c_types.iter().find(|own| own.0 == *ty.scalar());
-    let Some((ScalarType::Float(float), name)) = renamed else { return ty.clone() };
-    let (name, c) = (name.trim_matches('_').to_owned(), Some(name.clone()));
-    let element = ScalarType::Float(Arc::new(FloatType { name, c, ..(**float).clone() }));
+    let Some((scalar, c)) = builtin.c_types.iter().find(|own| own.0 == *ty.scalar()) else {
+        return ty.clone();
+    };
+    let format = match (scalar, ty) {
+        (ScalarType::Float(float), _) => float.format,
+        // One integer converts to another.
+        (_, Type::Scalar(_)) => return ty.clone(),
+        // Only a format carries a name of its own, so one stands in for the integer.
+        _ => Format { bits: scalar.bits(), ..Format::SINGLE },
+    };
+    let (name, c) = (c.trim_matches('_').replace(' ', "_"), Some(c.clone()));
+    let element = FloatType { name, doc: String::new(), format, llvm: None, c };
+    let element = ScalarType::Float(Arc::new(element));
     match ty {
         Type::Scalar(_) => Type::Scalar(element),
         Type::Vector(..) | Type::Array(..) => Type::Vector(ty.count(), element),

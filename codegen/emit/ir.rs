@@ -14,8 +14,8 @@ pub enum IrType {
     /// LLVM's name for it, and its width.
     Float(String, u32),
     Vector(usize, Box<IrType>),
-    /// So many fields of one type.
-    Struct(usize, Box<IrType>),
+    /// Two fields or more.
+    Struct(Vec<IrType>),
     /// In this address space.
     Pointer(u32),
 }
@@ -69,14 +69,22 @@ impl From<&Type> for IrType {
         match ty {
             Type::Scalar(scalar) => scalar.into(),
             Type::Vector(count, scalar) => Self::Vector(*count, Box::new(scalar.into())),
-            Type::Array(1, element) => (&**element).into(),
-            Type::Array(count, element) => Self::Struct(*count, Box::new((&**element).into())),
+            Type::Array(count, element) => Self::of_results(vec![(&**element).into(); *count]),
             Type::Pointer(pointer) => Self::Pointer(pointer.space),
         }
     }
 }
 
 impl IrType {
+    /// The type in which a call returns these values.
+    pub fn of_results(mut results: Vec<Self>) -> Self {
+        match results.len() {
+            0 => Self::Void,
+            1 => results.remove(0),
+            _ => Self::Struct(results),
+        }
+    }
+
     /// What it adds to the name of an overloaded intrinsic, such as `v8f32`.
     pub fn suffix(&self) -> String {
         match self {
@@ -85,15 +93,16 @@ impl IrType {
             Self::Float(name, _) if name == "bfloat" => "bf16".to_owned(),
             Self::Float(_, bits) => format!("f{bits}"),
             Self::Vector(count, element) => format!("v{count}{}", element.suffix()),
-            Self::Struct(count, field) => format!("sl_{}s", field.suffix().repeat(*count)),
+            Self::Struct(fields) => format!("sl_{}s", fields.iter().map(Self::suffix).format("")),
             Self::Pointer(space) => format!("p{space}"),
         }
     }
 
-    /// The scalars that it is made of.
+    /// The scalars that it, or its first field, is made of.
     pub fn scalar(&self) -> &Self {
         match self {
-            Self::Vector(_, element) | Self::Struct(_, element) => element.scalar(),
+            Self::Vector(_, element) => element.scalar(),
+            Self::Struct(fields) => fields[0].scalar(),
             scalar => scalar,
         }
     }
@@ -102,7 +111,8 @@ impl IrType {
         match self {
             Self::Void => 0,
             Self::Int(bits) | Self::Float(_, bits) => *bits as usize,
-            Self::Vector(count, element) | Self::Struct(count, element) => count * element.bits(),
+            Self::Vector(count, element) => count * element.bits(),
+            Self::Struct(fields) => fields.iter().map(Self::bits).sum(),
             Self::Pointer(_) => 64,
         }
     }
@@ -129,9 +139,7 @@ impl fmt::Display for IrType {
             Self::Int(bits) => write!(f, "i{bits}"),
             Self::Float(name, _) => f.write_str(name),
             Self::Vector(count, element) => write!(f, "<{count} x {element}>"),
-            Self::Struct(count, field) => {
-                write!(f, "{{ {} }}", std::iter::repeat_n(field, *count).format(", "))
-            }
+            Self::Struct(fields) => write!(f, "{{ {} }}", fields.iter().format(", ")),
             Self::Pointer(0) => f.write_str("ptr"),
             Self::Pointer(space) => write!(f, "ptr addrspace({space})"),
         }
@@ -165,7 +173,11 @@ impl Call {
             }
         }
         let name = std::iter::once(intrinsic.name.clone()).chain(suffixes).join(".");
-        Self { name, result: result.map_or(IrType::Void, IrType::from), arguments }
+        let result = match &intrinsic.returns[..] {
+            [] => result.map_or(IrType::Void, IrType::from),
+            listed => IrType::of_results(listed.iter().map_into().collect()),
+        };
+        Self { name, result, arguments }
     }
 
     /// `declare T @name(U, V)`
@@ -182,11 +194,41 @@ impl Call {
         format!("{} @{}({})", self.result, self.name, arguments.format(", "))
     }
 
+    /// The parameters that it passes, once each. Every element of an array is the same value.
+    pub fn params(&self) -> impl Iterator<Item = (usize, &IrType)> {
+        let params = self.arguments.iter().filter_map(|own| Some((own.param()?, &own.ty)));
+        params.unique_by(|own| own.0)
+    }
+
+    /// The same as [`Self::with`], with each parameter in the value that `name` names.
+    pub fn on(&self, name: impl Fn(usize) -> String) -> String {
+        self.with(|own| format!("%{}", own.param().map(&name).unwrap_or_default()))
+    }
+
+    /// The instruction, which leaves any result in `%out`.
+    pub fn statement(&self, name: impl Fn(usize) -> String) -> String {
+        let target = if self.result == IrType::Void { "" } else { "%out = " };
+        format!("  {target}call {}", self.on(name))
+    }
+
+    /// The instruction that returns `%out`, if there is one.
+    pub fn ret(&self) -> String {
+        format!("  ret {}{}", self.result, if self.result == IrType::Void { "" } else { " %out" })
+    }
+
+    /// The function `f{number}`, which makes the call on its own arguments.
+    pub fn function(&self, number: usize) -> String {
+        let name = |param| format!("p{param}");
+        let params = self.params().map(|(param, ty)| format!("{ty} %{}", name(param))).join(", ");
+        let (result, statement) = (&self.result, self.statement(name));
+        format!("define {result} @f{number}({params}) {{\n{statement}\n{}\n}}", self.ret())
+    }
+
     /// The results one by one, as LLVM's table lists them.
     pub fn results(&self) -> Vec<&IrType> {
         match &self.result {
             IrType::Void => Vec::new(),
-            IrType::Struct(count, field) => vec![field; *count],
+            IrType::Struct(fields) => fields.iter().collect(),
             single => vec![single],
         }
     }
@@ -213,10 +255,10 @@ impl Argument {
     }
 }
 
-/// A string literal.
+/// A string literal. With its colons escaped, no text in it is a directive of lit or FileCheck.
 pub fn quoted(text: &str) -> String {
     let escaped = text.bytes().map(|byte| match byte {
-        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        b' '..=b'~' if !b"\"\\:".contains(&byte) => char::from(byte).to_string(),
         _ => format!("\\{byte:02X}"),
     });
     format!("\"{}\"", escaped.format(""))

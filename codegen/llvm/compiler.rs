@@ -33,26 +33,36 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn llc(&self, flags: &[&str], module: &str) -> Result<Output, Error> {
-        self.backend("llc", "-mtriple", flags, module)
+        self.llvm.run("llc", self.backend_arguments("-mtriple", flags), module)
+    }
+
+    pub fn mc_arguments(&self, flag: &str) -> Vec<String> {
+        self.backend_arguments("-triple", &[flag])
+    }
+
+    pub fn mc(&self, flag: &str, input: &str) -> Result<Output, Error> {
+        self.llvm.run("llvm-mc", self.mc_arguments(flag), input)
     }
 
     pub fn assemble(&self, assembly: &str) -> Result<Output, Error> {
-        self.backend("llvm-mc", "-triple", &["-filetype=null"], assembly)
+        self.mc("-filetype=null", assembly)
     }
 
-    fn backend(
-        &self,
-        tool: &str,
-        triple: &str,
-        flags: &[&str],
-        input: &str,
-    ) -> Result<Output, Error> {
+    /// `triple` is the tool's flag for it.
+    fn backend_arguments(&self, triple: &str, flags: &[&str]) -> Vec<String> {
         let chip = [
             format!("{triple}={}", self.target.triple),
             format!("-mcpu={}", self.target.name),
             format!("-mattr={}", self.options.iter().map(|own| format!("+{own}")).format(",")),
         ];
-        self.llvm.run(tool, chip.iter().map(String::as_str).chain(flags.iter().copied()), input)
+        chip.into_iter().chain(flags.iter().map(|own| (*own).to_owned())).collect()
+    }
+
+    /// A tool with its arguments, quoted for a shell.
+    pub fn shell_command(&self, tool: &str, arguments: &[String]) -> String {
+        let tool = self.llvm.root.join("bin").join(tool).to_string_lossy().into_owned();
+        shlex::try_join([&tool].into_iter().chain(arguments).map(String::as_str))
+            .unwrap_or_default()
     }
 
     /// Those of these builtins whose gates the chip passes. A chip that Clang lacks passes none.
@@ -74,8 +84,13 @@ impl Output {
         let after = |mark| self.stderr.lines().find_map(|line| Some(line.split_once(mark)?.1));
         let cause = after("error: ").or_else(|| after("ERROR: "));
         // What follows a node's address differs from run to run.
-        let cause = cause.map(|own| own.split(": 0x").next().unwrap_or(own).trim().to_owned());
-        cause.unwrap_or_else(|| self.status.to_string())
+        let cause = cause.map(|own| own.split(": 0x").next().unwrap_or(own).trim());
+        // An error about a whole function starts with its place and its type.
+        let cause = cause.map(|own| match own.split_once(" in function ") {
+            Some((_, rest)) => rest.split_once("): ").map_or(rest, |own| own.1),
+            None => own,
+        });
+        cause.map_or_else(|| self.status.to_string().replace(':', ""), str::to_owned)
     }
 }
 

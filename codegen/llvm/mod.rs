@@ -11,6 +11,7 @@ mod support;
 pub mod tables;
 pub mod verify;
 
+pub use crate::emit::filecheck::REFERENCE_VERSION;
 pub use lit::{Verdict, blame};
 pub(crate) use process::timeout;
 pub use process::{Output, TIMEOUT, run_command};
@@ -23,8 +24,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-/// The version that the catalogue describes.
-pub const REFERENCE_VERSION: u32 = 22;
 /// The oldest version that can be used.
 pub const OLDEST_VERSION: u32 = 19;
 

@@ -131,7 +131,12 @@ impl Llvm {
         }
         let flags =
             ["-cc1", "-triple", triple, "-fsyntax-only", "-fno-spell-checking", "-x", "c", "-"];
-        let errors = self.run("clang", flags, &format!("void f(void) {{\n{uses}}}\n"))?.stderr;
+        let output = self.run("clang", flags, &format!("void f(void) {{\n{uses}}}\n"))?;
+        // A builtin that is not called is an error too, so only a crash tells of a broken Clang.
+        let errors = match output.status.code() {
+            Some(0 | 1) => output.stderr,
+            _ => output.success("clang")?,
+        };
         let undeclared = errors.split("use of undeclared identifier '").skip(1);
         Ok(undeclared.filter_map(|rest| rest.split('\'').next()).map(str::to_owned).collect())
     }

@@ -28,16 +28,32 @@ pub struct Difference<'a> {
     pub cause: String,
 }
 
+/// What an LLVM declares for the architectures of some ops.
+pub struct Verifier {
+    declared: Vec<(Tables, Declarations)>,
+    version: u32,
+}
+
 pub fn verify<'a>(llvm: &Llvm, catalogue: &'a Catalogue) -> Result<Report<'a>, Error> {
-    let targets = catalogue.used_targets();
-    let tables = targets.iter().map(|target| &target.toolchain.tables).unique().collect_vec();
-    let declared: Result<Vec<_>, _> =
-        tables.par_iter().map(|own| Declarations::read(llvm, own)).collect();
-    let mut report = Report::default();
-    for (tables, declared) in tables.into_iter().zip(declared?) {
-        report.compare(catalogue, tables, &declared, llvm.version);
+    Ok(Verifier::new(llvm, catalogue)?.report(catalogue))
+}
+
+impl Verifier {
+    pub fn new(llvm: &Llvm, catalogue: &Catalogue) -> Result<Self, Error> {
+        let targets = catalogue.used_targets();
+        let tables = targets.iter().map(|target| &target.toolchain.tables).unique().collect_vec();
+        let read = |own: &Tables| Ok((own.clone(), Declarations::read(llvm, own)?));
+        let declared = tables.into_par_iter().map(read).collect::<Result<_, Error>>()?;
+        Ok(Self { declared, version: llvm.version })
     }
-    Ok(report)
+
+    pub fn report<'a>(&self, catalogue: &'a Catalogue) -> Report<'a> {
+        let mut report = Report::default();
+        for (tables, declared) in &self.declared {
+            report.compare(catalogue, tables, declared, self.version);
+        }
+        report
+    }
 }
 
 impl<'a> Report<'a> {

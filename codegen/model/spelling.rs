@@ -95,7 +95,7 @@ pub struct Builtin {
     pub name: String,
     /// The parameters in their own order. The result is among them if it goes through a pointer.
     pub arguments: Vec<Use>,
-    /// Formats that Clang declares under another C name here, with that name.
+    /// Types that Clang declares under another C name here, with that name.
     pub c_types: Vec<(ScalarType, String)>,
     /// What `out as T` says that it returns, where that is not the result's carrier.
     pub returns: Option<Type>,
@@ -118,6 +118,8 @@ pub struct Intrinsic {
     /// The operands whose types make those suffixes.
     pub overloads: Vec<Use>,
     pub arguments: Vec<Passed>,
+    /// What each `out as T` says that it returns, where that is not the result's carrier.
+    pub returns: Vec<Type>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

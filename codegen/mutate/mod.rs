@@ -1,22 +1,24 @@
 //! Changes a spec in small ways, and finds the changes that nothing notices.
 //!
 //! A mutant is one edit of the source, so it changes every member of a family at once. It is
-//! caught if any op that it changes fails `check`, an example, the vectors or its lit tests.
+//! caught if any op that it changes fails `check`, an example, the vectors, `verify` or its
+//! lit tests.
 
 mod edits;
 mod reach;
 
 use crate::check::{Selection, check};
 use crate::emit::filecheck::{self, Test};
+use crate::llvm::verify::Verifier;
 use crate::llvm::{Error, Llvm, Verdict};
 use crate::model::{Catalogue, Instance, Op};
 use crate::source::{Sources, Span};
 use itertools::Itertools;
 use rayon::prelude::*;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// What a mutant changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -75,26 +77,56 @@ pub fn sample(mutants: Vec<Mutant>, count: usize, seed: u64) -> Vec<Mutant> {
     kept.sorted_by_key(|own| own.0).map(|own| own.1).collect()
 }
 
+/// What an op computes, and the text of its tests.
+#[derive(PartialEq)]
+struct Digest {
+    meaning: Vec<u64>,
+    tests: Vec<String>,
+}
+
+/// The ops as they were.
+struct Originals<'a> {
+    /// By name. Each is digested when a mutant first needs it.
+    ops: HashMap<&'a str, (&'a Op, OnceLock<Digest>)>,
+    /// Missing if this LLVM has no tables, or if the ops differ from them already.
+    verifier: Option<Verifier>,
+}
+
 impl Judge<'_> {
-    /// The fate of each mutant. `finished` is called after each.
+    /// The fate of each mutant. `finished` is told of each as it is settled.
     pub fn run(
         &self,
         mutants: &[Mutant],
-        finished: &(dyn Fn() + Sync),
+        finished: &(dyn Fn(&Mutant, Fate) + Sync),
     ) -> Result<Vec<Fate>, Error> {
+        let verifier = match Verifier::new(self.llvm, self.catalogue) {
+            Err(Error::MissingTable { .. }) => None,
+            verifier => {
+                Some(verifier?).filter(|own| own.report(self.catalogue).differences.is_empty())
+            }
+        };
+        let ops = self.catalogue.ops.iter().map(|op| (&*op.name, (op, OnceLock::new()))).collect();
+        let originals = Originals { ops, verifier };
         let each = mutants.par_iter().with_max_len(1);
-        each.map(|mutant| self.fate(mutant).inspect(|_| finished())).collect()
+        each.map(|own| self.fate(own, &originals).inspect(|fate| finished(own, *fate))).collect()
     }
 
     /// Most mutants are caught by the first op that they change, so the others wait.
-    fn fate(&self, mutant: &Mutant) -> Result<Fate, Error> {
+    fn fate(&self, mutant: &Mutant, originals: &Originals) -> Result<Fate, Error> {
         let (sources, mut fate) =
             (self.sources.edited(mutant.span, &mutant.replacement), Fate::NoEffect);
-        let (mut waiting, mut size) = (&mutant.ops[..], 1);
+        // Members of one family tend to share a fate, so the families take turns.
+        let mut turns = HashMap::new();
+        let turn = |name: &&String| {
+            let family = originals.ops[name.as_str()].0.origin.span;
+            *turns.entry(family).and_modify(|turn| *turn += 1).or_insert(0)
+        };
+        let names = mutant.ops.iter().sorted_by_cached_key(turn).cloned().collect_vec();
+        let (mut waiting, mut size) = (&names[..], 1);
         while !waiting.is_empty() {
             let (now, later) = waiting.split_at(size.min(waiting.len()));
             (waiting, size) = (later, size * 8);
-            match self.fate_in(&sources, now)? {
+            match self.fate_in(&sources, now, originals)? {
                 Fate::NoEffect => {}
                 Fate::Survived => fate = Fate::Survived,
                 caught => return Ok(caught),
@@ -103,38 +135,51 @@ impl Judge<'_> {
         Ok(fate)
     }
 
-    fn fate_in(&self, sources: &Sources, names: &[String]) -> Result<Fate, Error> {
+    /// Asks the cheapest judge first.
+    fn fate_in(
+        &self,
+        sources: &Sources,
+        names: &[String],
+        originals: &Originals,
+    ) -> Result<Fate, Error> {
         let selection =
             Selection { ops: Some(names.to_vec()), run_examples: true, ..Selection::default() };
-        let Ok(Catalogue { ops, .. }) = check(sources, &selection) else { return Ok(Fate::Check) };
-        let originals: HashMap<&str, &Op> =
-            self.catalogue.ops.iter().map(|op| (&*op.name, op)).collect();
+        let Ok(mutated) = check(sources, &selection) else { return Ok(Fate::Check) };
         // An op that is gone under its name is missed by whoever uses it.
-        if ops.len() != names.len() {
+        if mutated.ops.len() != names.len() {
             return Ok(Fate::Check);
         }
-        let is_respelt =
-            |op: &Op| suite_text(op, self.llvm) != suite_text(originals[&*op.name], self.llvm);
-        let is_changed = |op: &Op| meaning(op) != meaning(originals[&*op.name]) || is_respelt(op);
-        let changed = ops.into_iter().filter(is_changed).collect_vec();
+        if originals.verifier.iter().any(|own| !own.report(&mutated).differences.is_empty()) {
+            return Ok(Fate::Llvm);
+        }
+        let (mut changed, mut respelt) = (Vec::new(), Vec::new());
+        for op in mutated.ops {
+            let (original, digest) = &originals.ops[&*op.name];
+            let (before, after) = (digest.get_or_init(|| self.digest(original)), self.digest(&op));
+            respelt.extend((after.tests != before.tests).then_some((changed.len(), *original)));
+            changed.extend((after != *before).then_some(op));
+        }
         if changed.is_empty() {
             return Ok(Fate::NoEffect);
         }
         if !(self.vectors)(&changed) {
             return Ok(Fate::Vectors);
         }
-        let respelt = changed.iter().filter(|op| is_respelt(op)).collect_vec();
-        let before = filecheck::suite(
-            &respelt.iter().map(|op| filecheck::on_all_targets(originals[&*op.name])).collect_vec(),
-            self.llvm.version,
-        );
-        let before: HashSet<&str> = before.iter().map(|test| &*test.text).collect();
-        let mut tests = filecheck::suite(
-            &respelt.into_iter().map(filecheck::on_all_targets).collect_vec(),
-            self.llvm.version,
-        );
-        tests.retain(|test| !before.contains(&*test.text));
+        let before = self.tests(respelt.iter().map(|own| own.1));
+        let mut tests = self.tests(respelt.iter().map(|own| &changed[own.0]));
+        tests.retain(|test| before.iter().all(|own| own.text != test.text));
         Ok(if self.passes(&tests)? { Fate::Survived } else { Fate::Llvm })
+    }
+
+    /// The ops' tests, on one of each group of chips that the spec treats alike.
+    pub fn tests<'o>(&self, ops: impl Iterator<Item = &'o Op>) -> Vec<Test<'o>> {
+        let tested = |op: &'o Op| (op, op.behaviours().iter().map(|own| &**own.1[0]).collect());
+        filecheck::suite(&ops.map(tested).collect_vec(), self.llvm.version)
+    }
+
+    fn digest(&self, op: &Op) -> Digest {
+        let tests = filecheck::texts(&filecheck::on_all_targets(op), self.llvm.version);
+        Digest { meaning: meaning(op), tests }
     }
 
     pub fn passes(&self, tests: &[Test]) -> Result<bool, Error> {
@@ -143,13 +188,6 @@ impl Judge<'_> {
         let verdicts = self.llvm.run_tests(tests, folder.path(), &mut || {})?;
         Ok(verdicts.iter().all(|own| matches!(own, Verdict::Passed | Verdict::Expected)))
     }
-}
-
-fn suite_text(op: &Op, llvm: &Llvm) -> Vec<String> {
-    filecheck::suite(&[filecheck::on_all_targets(op)], llvm.version)
-        .into_iter()
-        .map(|test| test.text)
-        .collect()
 }
 
 /// A digest of what an op takes and computes on each of its targets.

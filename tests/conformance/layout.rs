@@ -1,7 +1,6 @@
 //! Every row of the layout index, on every chip that it speaks for.
 
-use crate::mutation::Fact;
-use crate::{CATALOGUE, common, op, read, table};
+use crate::{CATALOGUE, Fact, common, op, read, table};
 use itertools::{Itertools, iproduct};
 use lanespec::lookup;
 use lanespec::model::{Instance, Level, Shape};

@@ -27,6 +27,15 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     })
 });
 
+/// Something that the reference material says of one op on one chip.
+struct Fact {
+    name: String,
+    chip: String,
+    wave: Option<usize>,
+    source: String,
+    holds: Box<dyn Fn(&Instance) -> bool + Sync>,
+}
+
 /// The op that a user would get by this name, with the setting that `--imm` pairs would give.
 fn op(
     name: &str,

@@ -1,12 +1,11 @@
 //! Mutants of the catalogue, held against its examples, its lit tests and the reference material.
 
-use crate::{CATALOGUE, common, layout, read, sdwa, table};
+use crate::{CATALOGUE, Fact, common, layout, read, rules, sdwa, table};
 use itertools::Itertools;
 use lanespec::check::{Selection, check};
-use lanespec::llvm::Llvm;
 use lanespec::lookup;
 use lanespec::model::{Instance, Op};
-use lanespec::mutate::{self, Fate, Judge, Score};
+use lanespec::mutate::{self, Fate, Judge, Mutant, Score};
 use lanespec::vectors::{self, Calls, Dot, Notation, Subject};
 use std::collections::HashMap;
 use std::path::Path;
@@ -42,15 +41,6 @@ fn patterns_state_the_selects_of_their_instructions() {
     assert!(CATALOGUE.ops.iter().all(states_its_selects));
 }
 
-/// Something that the reference material says of one op on one chip.
-pub struct Fact {
-    pub name: String,
-    pub chip: String,
-    pub wave: Option<usize>,
-    pub source: String,
-    pub holds: Box<dyn Fn(&Instance) -> bool + Sync>,
-}
-
 fn passes(subject: &dyn Subject, text: &str) -> bool {
     // A mutant mostly fails at once.
     let start = text.lines().take(40).join("\n");
@@ -63,6 +53,7 @@ fn passes(subject: &dyn Subject, text: &str) -> bool {
 
 fn facts(folder: &Path) -> Vec<Fact> {
     let mut facts = layout::facts(&folder.join("layout"));
+    facts.extend(rules::facts(folder));
     let mut add = |name: &str, chip: &str, holds| {
         facts.push(Fact {
             name: name.into(),
@@ -94,10 +85,7 @@ fn facts(folder: &Path) -> Vec<Fact> {
 /// The survivors among so many mutants of these ops, or of all.
 fn survivors(ops: Option<Vec<String>>, count: usize) -> Option<Vec<String>> {
     let folder = common::shared("vectors")?;
-    let llvm = Llvm::installed(22).or_else(|| {
-        common::skip("LLVM 22 is not installed");
-        None
-    })?;
+    let llvm = common::llvm()?;
     let sources = lanespec::load::spec(&[common::root().join("spec")]).unwrap();
     let catalogue = check(&sources, &Selection { ops, ..Selection::default() }).unwrap();
     let mut by_op = HashMap::<&str, Vec<Fact>>::new();
@@ -122,14 +110,17 @@ fn survivors(ops: Option<Vec<String>>, count: usize) -> Option<Vec<String>> {
     };
     let all = mutate::mutants(&sources, &catalogue);
     println!("{} ops have {} mutants", catalogue.ops.len(), all.len());
-    let mutants = mutate::sample(all, count, 1);
+    let mut mutants = mutate::sample(all, count, 1);
+    if let Some(log) = std::env::var_os("LANESPEC_RETRY").map(|path| read(path.as_ref())) {
+        mutants.retain(|own| log.contains(&own.describe(&sources)));
+    }
     let judge = Judge { sources: &sources, catalogue: &catalogue, llvm: &llvm, vectors: &agree };
-    let fates = judge.run(&mutants, &|| {}).unwrap();
-    let survivors =
-        mutants.iter().zip(&fates).filter(|own| *own.1 == Fate::Survived).map(|own| own.0);
-    let survivors =
-        survivors.inspect(|own| println!("{} {}", own.place(&sources), own.describe(&sources)));
-    let survivors = survivors.map(|own| own.describe(&sources)).collect();
+    let report = |mutant: &Mutant, fate| {
+        println!("{fate:?}: {} {}", mutant.place(&sources), mutant.describe(&sources));
+    };
+    let fates = judge.run(&mutants, &report).unwrap();
+    let survivors = mutants.iter().zip(&fates).filter(|own| *own.1 == Fate::Survived);
+    let survivors = survivors.map(|own| own.0.describe(&sources)).collect();
     println!("{}", Score(&fates));
     Some(survivors)
 }

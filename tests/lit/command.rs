@@ -103,10 +103,8 @@ fn spec_text_in_a_comment_stays_text() {
         "[(\"s\", i16, i32), (\"u\", u16, u32)]:",
         &format!("[(\"s\", i16, i32)], note in [{text}]:"),
     );
-    let spec = spec.replace(
-        "  gate  \"dot2-insts\"",
-        "  gate \"dot2-insts\"\n  attribute \"key\", replace(note, \"CHECK\", \"\")",
-    );
+    let gate = "  gate  \"dot2-insts\"";
+    let spec = spec.replace(gate, &format!("{gate}\n  attribute \"key\", note"));
     run(&spec, &["test", "--only", "small_sdot2"], &llvm.root).assert(0, &[" 0 failed"]);
 }
 
@@ -120,6 +118,27 @@ fn spec_text_in_an_instruction_stays_text() {
     }
     let spec = changed("src1_sel:WORD_1", "XFAIL: *");
     run(&spec, &PATTERN, &llvm.root).assert(1, &["expected string not found"]);
+}
+
+#[test]
+fn names_of_files_and_parameters_stay_names() {
+    let Some(llvm) = installed(22) else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let spec = folder.path().join("..'\" $(false) RUN: false %s {{x}}.lane");
+    let op = r#"op int(class: i32, imm while: 0..4) -> f32 {
+        on gfx942 gate "fp8-conversion-insts" clang "__builtin_amdgcn_cvt_f32_fp8" llvm "llvm.amdgcn.cvt.f32.fp8"
+    }"#;
+    std::fs::write(&spec, op).unwrap();
+    run("", &["test", "--strict", "--spec", spec.to_str().unwrap()], &llvm.root)
+        .assert(0, &["for 1 op", " 0 failed"]);
+}
+
+#[test]
+fn a_comment_marker_cannot_be_a_directive() {
+    let spec = r#"target odd: gfx942 { syntax comment: "RUN: false #" }
+        op move(x: i32) -> i32 { on odd asm "v_mov_b32_e32" }"#;
+    let Some(llvm) = installed(22) else { return };
+    run(spec, &["test"], &llvm.root).assert(1, &["punctuation that starts a comment"]);
 }
 
 /// A build directory with these tools of a real LLVM, and scripts for others.
@@ -162,6 +181,28 @@ fn an_llvm_that_cannot_be_used_is_explained() {
     attempt(&[], &[("llc", "exec sleep 100")], "1").assert(1, &["llc was stopped after 1 s"]);
     attempt(&["llc", "lit"], &[("FileCheck", "sleep 100")], "3")
         .assert(1, &["was stopped after 3 s"]);
+}
+
+#[test]
+fn a_clang_that_cannot_be_used_is_explained_by_every_command() {
+    let Some(llvm) = installed(22) else { return };
+    let attempt = |command: &[&str], scripts: &[(&str, &str)]| {
+        let build = build_directory(
+            &llvm,
+            &["llc", "opt"],
+            &[scripts, &[("llvm-tblgen", "echo '{}'")]].concat(),
+        );
+        symlink(llvm.root.join("include"), build.path().join("include")).unwrap();
+        let arguments = [command, &["--only", "small_sdot2"]].concat();
+        run_with(SMALL, &arguments, build.path(), &[("LANESPEC_TIMEOUT", "2")])
+    };
+    for command in [&["test"][..], &["audit"], &["verify"], &["import", "rcpf"]] {
+        attempt(command, &[]).assert(1, &["has no `clang`; build it there, or install"]);
+    }
+    attempt(&["audit"], &[("clang", "exec sleep 100")])
+        .assert(1, &["was stopped after 2 s", "LANESPEC_TIMEOUT"]);
+    attempt(&["test"], &[("clang", "echo no such library >&2; exit 127")])
+        .assert(1, &["`clang` failed:\nno such library"]);
 }
 
 #[test]

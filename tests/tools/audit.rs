@@ -64,3 +64,24 @@ fn sound_ops_have_no_faults() {
     let only = "--only udot4 --only wmma_f32_16x16x16_f16_w32 --only mma_m16n8k16_row_col_f32_f32";
     assert_eq!(lanespec(folder.path(), &format!("audit --target gfx1100,sm_80 {only}")).ok(), "");
 }
+
+#[test]
+fn instructions_and_patterns_meet_the_assembler() {
+    let (Some(_), folder) = (llvm(), tempfile::tempdir().unwrap()) else { return };
+    let only = "--only mul_u32_u24_sdwa --only mul_v2i16";
+    let sound = lanespec(folder.path(), &format!("audit --target gfx803 {only}"));
+    assert!(!sound.stderr.contains(" in 0 calls"), "{}", sound.stderr);
+    assert_eq!(sound.ok(), "");
+    let spec = r#"
+        op nop(imm count: 0..65536) { on gfx900 asm "s_nop"(count) }
+        op quoted(a: i32) -> i32 { on gfx900 asm "v_none", "; ' $(touch made) `touch made`" }
+    "#;
+    std::fs::write(folder.path().join("own.lane"), spec).unwrap();
+    let ran = lanespec(folder.path(), "audit --spec own.lane");
+    for found in ["silent truncation: nop on gfx900", "bad error: quoted on gfx900"] {
+        assert!(ran.stdout.contains(found), "{found} is not in:\n{}", ran.stdout);
+    }
+    let reproduced = Ran::of(Command::new("sh").args(["-c", &ran.stdout]).current_dir(&folder));
+    assert!(reproduced.stdout.contains("encoding: [0x00,0x00,0x80,0xbf]"), "{}", reproduced.stdout);
+    assert!(reproduced.stderr.contains("' $(touch made)") && !folder.path().join("made").exists());
+}

@@ -10,9 +10,9 @@ mod probe;
 mod tables;
 mod verify;
 
+use common::llvm;
 use lanespec::check::{Selection, check};
 use lanespec::emit::Files;
-use lanespec::llvm::{Llvm, REFERENCE_VERSION};
 use lanespec::model::Catalogue;
 use lanespec::source::{SourceFile, Sources};
 use std::path::Path;
@@ -30,15 +30,6 @@ fn checked(sources: &Sources) -> Catalogue {
 /// The ops of a user's spec file.
 fn spec(text: &str) -> Catalogue {
     checked(&Sources::new(vec![SourceFile::new("own.lane", "own.lane", text)]))
-}
-
-/// The reference version, or a loud skip.
-fn llvm() -> Option<Llvm> {
-    let found = Llvm::find(None).ok().filter(|llvm| llvm.version == REFERENCE_VERSION);
-    if found.is_none() {
-        common::skip(&format!("LLVM {REFERENCE_VERSION} is not installed"));
-    }
-    found
 }
 
 fn write_files(folder: &Path, files: &Files) {

@@ -1,6 +1,6 @@
 //! The entries for Clang's and LLVM's tables compile, and declare what LLVM's own do.
 
-use crate::{CATALOGUE, llvm};
+use crate::{CATALOGUE, llvm, spec};
 use itertools::Itertools;
 use lanespec::emit::headers::{self, prototype::Prototype};
 use lanespec::llvm::tables::*;
@@ -89,4 +89,18 @@ fn llvm_s_own_generator_takes_our_records() {
     assert!(
         output.success("llvm-tblgen").unwrap().contains("llvm.amdgcn.mfma.f32.16x16x32.fp8.fp8")
     );
+}
+
+#[test]
+fn a_spec_s_text_stays_out_of_the_records() {
+    let Some(llvm) = llvm() else { return };
+    let files = headers::emit(&spec(
+        r#"/// */ "]>; def injected; /*
+        op def(defm: i32, imm class: ["\"]>; //", "*/"]) -> i32 { on sm_80 clang "__odd" llvm "llvm.nvvm.odd-name:1" }"#,
+    ));
+    let builtins = our_builtins(&llvm, &files["clang/own.td"], "own.td", &Builtins::new());
+    assert_eq!(builtins.keys().collect_vec(), ["__odd"]);
+    let intrinsics = intrinsics_from_records(&llvm, &files["llvm/own.td"]).unwrap();
+    let own = intrinsics.iter().filter(|own| own.0.starts_with("llvm.nvvm")).map(|own| own.0);
+    assert_eq!(own.collect_vec(), ["llvm.nvvm.odd-name:1"]);
 }

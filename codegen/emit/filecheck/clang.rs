@@ -29,11 +29,6 @@ pub fn dialect(language: Language) -> Dialect {
     }
 }
 
-/// CUDA's builtins take pointers to their operands, which only optimised IR lets a test follow.
-pub fn is_optimised(language: Language) -> bool {
-    language == Language::Cuda
-}
-
 pub fn command(
     language: Language,
     target: &Target,
@@ -117,18 +112,13 @@ impl<'a> Caller<'a> {
             .returned()
             .map(|ty| format!("{} *out", c::type_name(&self.declared(ty), self.language)));
         let params = out.into_iter().chain(self.declarators()).join(", ");
-        // Where nothing needs the optimiser, it must not swap the intrinsic for a generic one.
-        let is_spared = is_optimised(self.language) && !self.has_references();
-        let attribute = if is_spared { " __attribute__((optnone))" } else { "" };
-        format!(
-            "{}{attribute} {}({params}) {{",
-            dialect(self.language).function,
-            self.subject.function()
-        )
+        format!("{} {}({params}) {{", dialect(self.language).function, self.subject.function())
     }
 
-    fn has_references(&self) -> bool {
-        self.operands().any(|used| used.reference.is_some())
+    /// Only optimised IR lets a test follow operands that are passed by pointers. Other calls stay
+    /// unoptimised, so that nothing folds the intrinsic or swaps it for a generic one.
+    fn is_optimised(&self) -> bool {
+        self.language == Language::Cuda && self.operands().any(|used| used.reference.is_some())
     }
 
     /// The builtin's argument, if it reaches the intrinsic as this one with no cast.
@@ -144,6 +134,7 @@ impl<'a> Caller<'a> {
     /// One function with a call for each case. The first is followed back to the parameters.
     fn every_case(&self) -> Section {
         let mut section = self.start();
+        section.is_optimised = self.is_optimised();
         section.check("CHECK-LABEL", Match::of(format!("@{}(", self.subject.function())));
         section.code(self.heading());
         for (index, case) in self.subject.cases.iter().enumerate() {
@@ -151,7 +142,9 @@ impl<'a> Caller<'a> {
                 Some(call) => self.check_call(&call, index == 0, &mut section),
                 None => section.check("CHECK-NOT", Match::of(format!("@{}", self.builtin.name))),
             }
-            let target = self.returned().map(|_| format!("out[{index}] = ")).unwrap_or_default();
+            let cast = c::result_cast(self.builtin, self.language);
+            let target =
+                self.returned().map(|_| format!("out[{index}] = {cast}")).unwrap_or_default();
             section.code(format!("  {target}{};", self.call(&case.setting)));
         }
         section.code("}");
@@ -178,7 +171,7 @@ impl<'a> Caller<'a> {
     fn trace(&self, used: &Use, section: &mut Section) -> Match {
         let (name, variable) = (self.subject.local(used.slot), self.subject.variable(used.slot));
         let load = Match::default().define(&variable, "%[^ ]+").text(" = load ").regex(".*");
-        match (is_optimised(self.language) && self.has_references(), used.reference.is_some()) {
+        match (self.is_optimised(), used.reference.is_some()) {
             (true, true) => section.check("CHECK-DAG", load.text(format!(" %{name},"))),
             (true, false) => return Match::default().regex("[^,]*").text(format!("%{name}")),
             (false, false) => section.check("CHECK-DAG", load.text(format!(" %{name}.addr"))),

@@ -68,7 +68,8 @@ pub fn wrong_arguments(subject: &Subject, language: Language) -> Section {
     refusals(subject, language, |caller| {
         let wrong_type = caller.operands().next().map(|used| Refusal {
             call: replacing(caller, used.slot, "wrong_"),
-            message: "{{incompatible type|no viable conversion|cannot initialize}}".to_owned(),
+            message: "{{incompatible type|no viable conversion|cannot initialize|is required}}"
+                .to_owned(),
         });
         let not_constant =
             subject.instance.immediates().filter(|own| own.1.is_constant()).map(|own| Refusal {
@@ -108,7 +109,7 @@ pub fn wrong_target(subject: &Subject, language: Language) -> Section {
     let gate = &subject.instance.spelling.gate;
     refusals(subject, language, |caller| {
         // Clang prints a feature that later ones imply as `(first|later|...)`.
-        let features = gate.iter().map(|own| format!("[(]?{}([|][^,]*)?", escaped(own))).join(",");
+        let features = gate.iter().map(|own| format!("[(]?{}([|)][^,]*)?", escaped(own))).join(",");
         let message = format!("needs target feature {{{{{features}$}}}}");
         let refusal = Refusal { call: caller.call(&subject.cases[0].setting), message };
         let is_refused = subject.target.oldest_fails(gate);

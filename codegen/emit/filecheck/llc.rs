@@ -103,19 +103,10 @@ fn traceable<'a>(subject: &Subject<'a>, call: &Call, uses: &[&Use]) -> Vec<Trace
     traced
 }
 
-/// The call's parameters, once each. Every element of an array is the same value.
+/// The declarations of those of the call's parameters to `keep`.
 fn parameters(subject: &Subject, call: &Call, keep: impl Fn(Slot) -> bool) -> Vec<String> {
-    let params = call.arguments.iter().filter_map(|own| Some((Slot::Param(own.param()?), &own.ty)));
-    let params = params.unique_by(|own| own.0).filter(|own| keep(own.0));
-    params.map(|(slot, ty)| format!("{ty} %{}", subject.local(slot))).collect()
-}
-
-fn named_call(subject: &Subject, call: &Call) -> String {
-    call.with(|own| {
-        own.param()
-            .map(|param| format!("%{}", subject.local(Slot::Param(param))))
-            .unwrap_or_default()
-    })
+    let params = call.params().filter(|own| keep(Slot::Param(own.0)));
+    params.map(|(param, ty)| format!("{ty} %{}", subject.param(param))).collect()
 }
 
 fn one_call(subject: &Subject, case: &Case, call: &Call, traced: &[Traced], section: &mut Section) {
@@ -156,8 +147,7 @@ fn one_call(subject: &Subject, case: &Case, call: &Call, traced: &[Traced], sect
         // What is no intrinsic becomes a call of a function.
         section.check("CHECK-NOT", Match::of(&intrinsic.name));
     }
-    let target = if call.result == IrType::Void { "" } else { "%out = " };
-    section.code(format!("  {target}call {}", named_call(subject, call)));
+    section.code(call.statement(|param| subject.param(param)));
     if let Some(own) = result {
         section.check("CHECK", Match::of(remark(own)).variable("OUT").regex("([^0-9]|$)"));
         // While the inputs stay alive, the result cannot take their registers and hide a swap.
@@ -174,11 +164,7 @@ fn one_call(subject: &Subject, case: &Case, call: &Call, traced: &[Traced], sect
             read.iter().map(|own| format!("{} %{}", own.ty, subject.local(own.slot))).join(", ");
         section.code(format!("  call void {}, \"{classes}\"({values})", inline(own)));
     }
-    section.code(if *returned == IrType::Void {
-        "  ret void".to_owned()
-    } else {
-        format!("  ret {returned} %out")
-    });
+    section.code(if result.is_some() { "  ret void".to_owned() } else { call.ret() });
     section.code("}");
 }
 
@@ -227,11 +213,8 @@ fn two_calls(subject: &Subject, case: &Case, call: &Call, section: &mut Section)
         assembly::line(subject, instruction, &case.setting, |used| any_registers(tools, used)),
     );
     section.code(definition(subject, "void", &name, &params.join(", ")));
-    let second = call.with(|own| match own.param() {
-        Some(param) if param != first => format!("%{}", subject.local(Slot::Param(param))),
-        _ => "%other.a".to_owned(),
-    });
-    section.code(format!("  %out.1 = call {}", named_call(subject, call)));
+    let second = call.on(|own| if own == first { "other.a".into() } else { subject.param(own) });
+    section.code(format!("  %out.1 = call {}", call.on(|param| subject.param(param))));
     section.code(format!("  %out.2 = call {second}"));
     for number in 1..=2 {
         section.code(format!("  store {} %out.{number}, {pointer} %to.{number}", call.result));
@@ -249,10 +232,8 @@ pub fn wrong_processor(subject: &Subject) -> Section {
         section.comment(format!("--- {}", subject.function()));
         section.check("CHECK", Match::of("Cannot select: intrinsic %llvm."));
         section.code(definition(subject, &call.result.to_string(), &subject.function(), &params));
-        let (target, value) =
-            if call.result == IrType::Void { ("", "") } else { ("%out = ", " %out") };
-        section.code(format!("  {target}call {}", named_call(subject, &call)));
-        section.code(format!("  ret {}{value}", call.result));
+        section.code(call.statement(|param| subject.param(param)));
+        section.code(call.ret());
         section.code("}");
     }
     section

@@ -18,8 +18,7 @@ pub(crate) use assembly::{elements, homes};
 pub use pattern::steps as pattern_ir;
 
 use super::{Files, banner};
-use crate::llvm::REFERENCE_VERSION;
-use crate::model::{Catalogue, Op, Target, file_words};
+use crate::model::{Catalogue, Instruction, Op, Target, file_words};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use plan::Batch;
@@ -27,6 +26,9 @@ use rayon::prelude::*;
 use std::collections::HashMap;
 use std::ops::Range;
 use text::{Section, remark};
+
+/// The version of LLVM that the catalogue describes.
+pub const REFERENCE_VERSION: u32 = 22;
 
 /// The name of lit's configuration file.
 pub const CONFIGURATION: &str = "lit.cfg.py";
@@ -55,6 +57,17 @@ pub fn on_all_targets(op: &Op) -> Tested<'_> {
     (op, op.instances.iter().map(|pair| &*pair.0).collect())
 }
 
+/// An op's instruction as the assembler takes it, if the target names registers for its operands.
+pub(crate) fn assembly_text(
+    (op, target): (&Op, &Target),
+    instruction: &Instruction,
+    setting: &[i64],
+) -> Option<String> {
+    let instance = op.on(&target.name)?;
+    let subject = plan::Subject { op, instance, target, cases: Vec::new() };
+    assembly::text(&subject, instruction, setting)
+}
+
 /// The configuration for a suite that expects the faults of this version.
 pub fn configuration(version: u32) -> String {
     let body = include_str!("lit.cfg.py").replace("VERSION = 0", &format!("VERSION = {version}"));
@@ -64,6 +77,16 @@ pub fn configuration(version: u32) -> String {
 /// The tests of these ops, expecting the faults of this version of LLVM.
 pub fn suite<'a>(ops: &[Tested<'a>], version: u32) -> Vec<Test<'a>> {
     let sections: Vec<_> = ops.par_iter().map(|tested| plan::sections(tested, version)).collect();
+    files(ops, sections)
+}
+
+/// The text of one op's tests. It starts no parallel work, so it is safe to call under a lock.
+pub(crate) fn texts(tested: &Tested, version: u32) -> Vec<String> {
+    let tests = files(std::slice::from_ref(tested), vec![plan::sections(tested, version)]);
+    tests.into_iter().map(|test| test.text).collect()
+}
+
+fn files<'a>(ops: &[Tested<'a>], sections: Vec<Vec<(Batch<'a>, Section)>>) -> Vec<Test<'a>> {
     let mut files = IndexMap::<(&str, Batch), Vec<(&Op, Section)>>::new();
     for (&(op, _), sections) in ops.iter().zip(sections) {
         for (batch, section) in sections {

@@ -25,6 +25,7 @@ pub struct Batch<'a> {
     pub options: Vec<String>,
     /// Why the file is expected to fail.
     pub fault: Option<&'a str>,
+    pub is_optimised: bool,
     /// The op that has the file to itself.
     owner: Option<&'a str>,
 }
@@ -51,6 +52,7 @@ pub fn sections<'a>((op, targets): &Tested<'a>, version: u32) -> Vec<(Batch<'a>,
                 targets: targets.clone(),
                 options: target.options_for(&instance.spelling.gate),
                 fault: fault.map(|fault| fault.reason.as_str()),
+                is_optimised: section.is_optimised,
                 owner: fault.filter(|fault| fault.step != Step::Range).map(|_| op.name.as_str()),
             };
             match all.iter_mut().find(|own| own.0.can_take(&batch, own.1 == section)) {
@@ -64,9 +66,8 @@ pub fn sections<'a>((op, targets): &Tested<'a>, version: u32) -> Vec<(Batch<'a>,
     all
 }
 
-/// The targets in groups whose tests are sure to be the same.
-fn alike<'a>(op: &Op, targets: &[&'a Target]) -> Vec<Vec<&'a Target>> {
-    let mut groups: Vec<Vec<&Target>> = Vec::new();
+/// Whether an op's tests are sure to be the same on both chips.
+pub fn are_alike<'a>(op: &Op, left: &'a Target, right: &'a Target) -> bool {
     let identity = |target: &'a Target| {
         let tools = &target.toolchain;
         let printing =
@@ -74,8 +75,14 @@ fn alike<'a>(op: &Op, targets: &[&'a Target]) -> Vec<Vec<&'a Target>> {
         let instance = op.on(&target.name).map(std::sync::Arc::as_ptr);
         (instance, &target.triple, &tools.languages, &tools.faults, printing)
     };
+    identity(left) == identity(right)
+}
+
+/// The targets in groups that are alike.
+fn alike<'a>(op: &Op, targets: &[&'a Target]) -> Vec<Vec<&'a Target>> {
+    let mut groups: Vec<Vec<&Target>> = Vec::new();
     for target in targets {
-        match groups.iter_mut().find(|group| identity(group[0]) == identity(target)) {
+        match groups.iter_mut().find(|group| are_alike(op, group[0], target)) {
             Some(group) => group.push(target),
             None => groups.push(vec![target]),
         }
@@ -185,8 +192,12 @@ impl<'a> Subject<'a> {
     pub fn local(&self, slot: Slot) -> String {
         match slot {
             Slot::Result => "out".to_owned(),
-            Slot::Param(param) => crate::emit::c::identifier(&self.instance.params[param].name),
+            Slot::Param(param) => self.param(param),
         }
+    }
+
+    pub fn param(&self, param: usize) -> String {
+        crate::emit::c::identifier(&self.instance.params[param].name)
     }
 
     /// Its name as a variable of FileCheck. Only upper case is used, unless that would clash.
@@ -265,7 +276,7 @@ impl<'a> Batch<'a> {
     fn key(&self) -> impl Eq + Hash {
         let targets = self.named_targets().iter().map(|target| &target.name).collect_vec();
         let arch = (&self.target().triple, &self.target().toolchain.oldest);
-        (self.style, arch, targets, &self.options, self.fault, self.owner)
+        (self.style, arch, targets, &self.options, self.fault, self.is_optimised, self.owner)
     }
 }
 

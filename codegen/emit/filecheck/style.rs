@@ -1,6 +1,6 @@
 //! The kinds of test: where upstream keeps each, and the commands that run it.
 
-use super::plan::{Batch, Subject};
+use super::plan::{Batch, Subject, are_alike};
 use super::text::Section;
 use super::{clang, clang_errors, llc, mc, pattern, verifier};
 use crate::model::{Language, Op, Target};
@@ -179,7 +179,7 @@ impl Style {
         };
         match self {
             Self::Clang(language) => {
-                let level = if clang::is_optimised(language) { "-O1" } else { "-O0" };
+                let level = if batch.is_optimised { "-O1" } else { "-O0" };
                 let each = each.map(|target| cc1(language, target));
                 each.map(|cc1| format!("{cc1} {level} -emit-llvm -o - %s | FileCheck %s")).collect()
             }
@@ -195,8 +195,14 @@ impl Style {
                 vec![format!("{cc1} -emit-llvm -o /dev/null -verify %s")]
             }
             Self::Llc(selectors) => {
-                let dag = each.filter(|_| selectors != Selectors::Global).map(|own| (*own, ""));
-                let global = (selectors != Selectors::Dag).then_some((first, " -global-isel"));
+                let dag = each.clone().filter(|_| selectors != Selectors::Global);
+                let dag = dag.map(|own| (*own, ""));
+                // One chip stands for those on which the spec treats all of the file's ops alike.
+                let global =
+                    each.filter(|_| selectors != Selectors::Dag).dedup_by(|left, right| {
+                        sections.iter().all(|own| are_alike(own.0, left, right))
+                    });
+                let global = global.map(|own| (*own, " -global-isel"));
                 dag.chain(global).map(|(target, flag)| llc_run(target, options, flag)).collect()
             }
             Self::Pattern => each.map(|target| llc_run(target, options, "")).collect(),

@@ -11,6 +11,8 @@ use std::fmt;
 pub struct Section {
     /// Declarations, which the file has once each.
     pub needs: Vec<String>,
+    /// Whether its checks are of optimised code.
+    pub is_optimised: bool,
     lines: Vec<Line>,
 }
 

@@ -48,7 +48,10 @@ pub struct Pointer {
 impl Prototype {
     /// What the spec says of a builtin.
     pub fn of(instance: &Instance, builtin: &Builtin) -> Self {
-        let of = |ty: &Type| CType::of(&c::as_declared(ty, builtin));
+        let of = |ty: &Type| match ty.scalar() {
+            ScalarType::Float(_) => CType::of(&c::as_declared(ty, builtin)),
+            _ => CType::of(ty),
+        };
         let param = |used: &Use| CType {
             is_constant: c::immediate(instance, used).is_some_and(|own| !own.in_register),
             ..of(&c::argument_type(used))

@@ -3,6 +3,7 @@
 //! Promise: it knows no fault beforehand, and each that it reports has a program of one call that
 //! shows it.
 
+mod assembler;
 mod run;
 mod sweeps;
 mod trial;

@@ -6,14 +6,20 @@ use super::{Finding, Kind};
 use crate::emit::filecheck::Tested;
 use crate::eval::{CallError, check_setting};
 use crate::llvm::Error;
-use crate::model::{Catalogue, ScalarType, Target};
+use crate::model::{Catalogue, Instance, ScalarType, Target};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-type Found<'a> = Result<Vec<Finding<'a>>, Error>;
+pub type Found<'a> = Result<Vec<Finding<'a>>, Error>;
 
-pub const ALL: [for<'a> fn(&Auditor<'_, 'a>) -> Found<'a>; 5] =
-    [valid_calls, other_chips, out_of_range, without_meaning, zero_operands];
+pub const ALL: [for<'a> fn(&Auditor<'_, 'a>) -> Found<'a>; 6] = [
+    valid_calls,
+    other_chips,
+    out_of_range,
+    without_meaning,
+    zero_operands,
+    super::assembler::sweep,
+];
 
 /// An immediate that is out of range is compared with so many of its lowest values.
 const REFERENCES: usize = 16;
@@ -23,6 +29,11 @@ pub struct Auditor<'s, 'a> {
     pub catalogue: &'a Catalogue,
     pub tested: &'s [Tested<'a>],
     pub wanted: &'s (dyn Sync + Fn(&Target) -> bool),
+}
+
+/// Whether a compiler offers the op. Otherwise only an assembler does.
+pub fn is_compiled(Instance { spelling, .. }: &Instance) -> bool {
+    spelling.builtin.is_some() || spelling.pattern.is_some() || !spelling.intrinsics().is_empty()
 }
 
 impl<'a> Auditor<'_, 'a> {
@@ -37,8 +48,7 @@ impl<'a> Auditor<'_, 'a> {
                 .iter()
                 .find(|own| check_setting(instance, &own.setting).is_ok())
                 .or(cases.first())?;
-            let is_offered = instance.spelling.builtin.is_some() || case.intrinsic.is_some();
-            is_offered.then(|| Trial::new(op, instance, target, case))
+            is_compiled(instance).then(|| Trial::new(op, instance, target, case))
         })
     }
 
@@ -63,9 +73,7 @@ impl<'a> Auditor<'_, 'a> {
         let compiler = self.runner.compiler(trial);
         let arguments =
             compiler.clang_arguments(&[&["-S", "-o", "-"], &trial.flags()[..]].concat());
-        let clang = compiler.llvm.root.join("bin/clang").to_string_lossy().into_owned();
-        let command = shlex::try_join([&clang].into_iter().chain(&arguments).map(String::as_str))
-            .unwrap_or_default();
+        let command = compiler.shell_command("clang", &arguments);
         Finding {
             kind,
             op: trial.op,
@@ -281,9 +289,10 @@ fn zero_operands<'a>(auditor: &Auditor<'_, 'a>) -> Found<'a> {
             return auditor.plain_fault(trial, high, true);
         };
         let mnemonic = &trial.case.instructions.first()?.mnemonic;
-        // A constant may call for another encoding of the same instruction, which only adds to its name.
-        let stem =
-            mnemonic.strip_suffix("_e32").or(mnemonic.strip_suffix("_sdwa")).unwrap_or(mnemonic);
+        // A constant may call for another encoding of the same instruction. That changes only the
+        // mnemonic's last word, which the op's name then lacks.
+        let stem = mnemonic.rsplit_once('_').filter(|own| !trial.op.name.contains(own.1));
+        let stem = stem.map_or(mnemonic.as_str(), |own| own.0);
         let has = |code: &Code| code.assembly.iter().any(|line| line.starts_with(stem));
         let text = format!("with operands that are 0, -O0 gives `{mnemonic}` and -O2 does not");
         (has(low) && !has(optimised)).then(|| auditor.finding(Kind::LevelsDiffer, trial, text))

@@ -1,7 +1,8 @@
 //! One call of an op, as a program: in C if it has a builtin, else in IR.
 
 use crate::emit::c;
-use crate::emit::ir::{Call, IrType};
+use crate::emit::filecheck::pattern_ir;
+use crate::emit::ir::{Call, IrType, Source};
 use crate::model::{
     Builtin, Case, Instance, Language, Op, ScalarType, Setting, Slot, Target, Type, Use,
 };
@@ -66,14 +67,26 @@ impl<'a> Trial<'a> {
     pub fn program(&self, number: usize) -> (Vec<String>, String) {
         match (&self.instance.spelling.builtin, &self.case.intrinsic) {
             (Some(builtin), _) => self.in_c(number, builtin),
-            (_, Some(intrinsic)) => in_ir(
-                number,
-                &Call::new(self.instance, intrinsic, &self.setting),
-                &self.setting,
-                self.instance,
-            ),
-            _ => Default::default(),
+            (_, Some(intrinsic)) => {
+                let mut call = Call::new(self.instance, intrinsic, &self.setting);
+                for argument in &mut call.arguments {
+                    let is_uniform = |at: &usize| self.instance.params[*at].immediate().is_some();
+                    if let Some(param) = argument.param().filter(is_uniform) {
+                        argument.source = Source::Constant(self.setting[param]);
+                    }
+                }
+                (vec![call.declaration()], call.function(number))
+            }
+            _ => (Vec::new(), self.pattern(number).unwrap_or_default()),
         }
+    }
+
+    fn pattern(&self, number: usize) -> Option<String> {
+        let ty = IrType::from(&self.instance.result.as_ref()?.carrier);
+        let (lines, value) = pattern_ir(self.instance.spelling.pattern.as_ref()?, &ty);
+        let params = (0..self.instance.params.len()).map(|at| format!("{ty} %in.{at}")).join(", ");
+        let body = lines.join("\n");
+        Some(format!("define {ty} @f{number}({params}) {{\n{body}\n  ret {ty} {value}\n}}"))
     }
 
     fn in_c(&self, number: usize, builtin: &Builtin) -> (Vec<String>, String) {
@@ -105,31 +118,6 @@ impl<'a> Trial<'a> {
         let function = format!("void f{number}({params}) {{\n{zero}  {target}{call};\n}}");
         (operands.iter().filter_map(|own| c::typedef(&own.0, Language::C)).collect(), function)
     }
-}
-
-fn in_ir(
-    number: usize,
-    call: &Call,
-    setting: &[i64],
-    instance: &Instance,
-) -> (Vec<String>, String) {
-    let is_operand = |param: &usize| instance.params[*param].immediate().is_none();
-    let params = call
-        .arguments
-        .iter()
-        .filter_map(|own| Some((own.param().filter(is_operand)?, &own.ty)))
-        .unique_by(|own| own.0);
-    let params = params.map(|(index, ty)| format!("{ty} %p{index}")).join(", ");
-    let text = call.with(|own| match own.param().unwrap_or(0) {
-        param if is_operand(&param) => format!("%p{param}"),
-        param => setting[param].to_string(),
-    });
-    let (target, value) = if call.result == IrType::Void { ("", "") } else { ("%out = ", " %out") };
-    let function = format!(
-        "define {0} @f{number}({params}) {{\n  {target}call {text}\n  ret {0}{value}\n}}",
-        call.result
-    );
-    (vec![call.declaration()], function)
 }
 
 /// One file with all these trials.

@@ -1,7 +1,9 @@
 //! Asks llc which instruction a call becomes, and fits one `asm` clause to all that it printed.
 
+use super::lowering::Lowering;
 use super::signature::{Signature, param_name};
-use crate::emit::ir::{Call, IrType, quoted};
+use super::skeleton::chosen;
+use crate::emit::ir::{Call, IrType, Source, quoted};
 use crate::model::{ScalarType, Setting, Slot, Toolchain, Type};
 use itertools::Itertools;
 
@@ -13,25 +15,12 @@ pub struct Printed {
     modifiers: Vec<String>,
 }
 
-/// The operands in registers, each with its constraint in inline assembly. There are none unless
-/// every one fills its registers. Those of the result's type are in `class`, if one is given.
-fn traced<'a>(
-    tools: &'a Toolchain,
-    call: &'a Call,
-    class: Option<&str>,
-) -> Option<Vec<(Slot, &'a IrType, &'a str)>> {
-    let params = call.arguments.iter().filter_map(|own| Some((Slot::Param(own.param()?), &own.ty)));
-    let result = Some((Slot::Result, &call.result)).filter(|own| *own.1 != IrType::Void);
-    let constrained = |(slot, ty): (Slot, &'a IrType)| {
-        let kind = tools.registers.iter().find(|kind| {
-            class.is_none_or(|class| *ty != call.result || kind.class == class)
-                && kind.holds.as_ref().is_none_or(|scalar| IrType::from(scalar) == *ty)
-                && (ty.bits() <= kind.bits || kind.many.is_some())
-        })?;
-        let is_whole = ty.bits().is_multiple_of(kind.bits) || ty.bits() == 16 && ty == ty.scalar();
-        (is_whole && !matches!(ty, IrType::Pointer(_))).then_some((slot, ty, kind.class.as_str()))
-    };
-    params.unique_by(|own| own.0).chain(result).map(constrained).collect()
+/// Writes functions in which comments give each operand's registers, and reads llc's output for them.
+pub struct Tracer<'a> {
+    pub tools: &'a Toolchain,
+    pub signature: &'a Signature,
+    /// The register class of the result and the accumulator, if it is not the usual one.
+    pub class: Option<&'a str>,
 }
 
 fn name(slot: Slot) -> String {
@@ -41,115 +30,158 @@ fn name(slot: Slot) -> String {
     }
 }
 
-/// A function that makes the call on its own arguments.
-pub fn plain_function(number: usize, call: &Call) -> String {
-    let params = call
-        .arguments
-        .iter()
-        .filter_map(|own| Some((own.param()?, &own.ty)))
-        .unique_by(|own| own.0);
-    let params = params.map(|(index, ty)| format!("{ty} %{}", param_name(index))).format(", ");
-    let (target, value) = if call.result == IrType::Void { ("", "") } else { ("%out = ", " %out") };
-    let (result, call) = (&call.result, named(call));
-    format!(
-        "define {result} @f{number}({params}) {{\n  {target}call {call}\n  ret {result}{value}\n}}\n"
-    )
+/// How many elements of a parameter the call takes one by one, if it is an array.
+pub fn array_length(call: &Call, param: usize) -> Option<usize> {
+    let is_element =
+        |source| matches!(source, Source::Param { param: own, element: Some(_) } if own == param);
+    Some(call.arguments.iter().filter(|own| is_element(own.source)).count()).filter(|own| *own > 0)
 }
 
-fn named(call: &Call) -> String {
-    call.with(|own| format!("%{}", own.param().map(param_name).unwrap_or_default()))
+/// The result, and the last parameter of its type.
+fn accumulators(call: &Call) -> impl Iterator<Item = Slot> {
+    let last = call.params().filter(|own| *own.1 == call.result).last();
+    [Slot::Result].into_iter().chain(last.map(|own| Slot::Param(own.0)))
 }
 
-/// A function in which comments give each operand's registers. The inputs outlive the call, so that
-/// the result shares registers with none.
-pub fn traced_function(
-    number: usize,
-    tools: &Toolchain,
-    call: &Call,
-    class: Option<&str>,
-) -> Option<String> {
-    let operands = traced(tools, call, class)?;
-    let remark = |word: &str| {
-        format!("asm sideeffect {}", quoted(&format!("{} @{word} $0", tools.syntax.comment)))
-    };
-    let inputs = operands.iter().filter(|own| own.0 != Slot::Result);
-    let defined = inputs.map(|(slot, ty, class)| {
-        format!("  %{0} = call {ty} {1}, \"={class}\"()\n", name(*slot), remark(&name(*slot)))
-    });
-    let used = operands.iter().rev().map(|(slot, ty, class)| {
-        let word = if *slot == Slot::Result { "out" } else { "end" };
-        format!("  call void {}, \"{class}\"({ty} %{})\n", remark(word), name(*slot))
-    });
-    let target = if call.result == IrType::Void { "" } else { "%out = " };
-    Some(format!(
-        "define void @f{number}() {{\n{}  {target}call {}\n{}  ret void\n}}\n",
-        defined.format(""),
-        named(call),
-        used.format("")
-    ))
+impl Tracer<'_> {
+    /// The constraint in inline assembly for a value that fills its registers.
+    fn constraint(&self, call: &Call, slot: Slot, ty: &IrType) -> Option<&str> {
+        let class = self.class.filter(|_| accumulators(call).contains(&slot));
+        let kind = self.tools.registers.iter().find(|kind| {
+            class.is_none_or(|class| kind.class == class)
+                && kind.holds.as_ref().is_none_or(|scalar| IrType::from(scalar) == *ty)
+                && (ty.bits() <= kind.bits || kind.many.is_some())
+        })?;
+        let is_whole = match ty {
+            // In a run of registers, its width would depend on its address space.
+            IrType::Pointer(_) => ty.bits() == kind.bits,
+            _ => ty.bits().is_multiple_of(kind.bits) || ty.bits() == 16 && ty == ty.scalar(),
+        };
+        is_whole.then_some(&kind.class)
+    }
+
+    /// The inputs outlive the call, so that the result shares registers with none.
+    pub fn function(&self, number: usize, call: &Call) -> Option<String> {
+        let remark = |word: &str| {
+            format!(
+                "asm sideeffect {}",
+                quoted(&format!("{} @{word} $0", self.tools.syntax.comment))
+            )
+        };
+        let read = |slot, ty: &IrType, value: &str| {
+            let inline = remark(if slot == Slot::Result { "out" } else { "end" });
+            let class = self.constraint(call, slot, ty)?;
+            Some(format!("  call void {inline}, \"{class}\"({ty} %{value})"))
+        };
+        let mut lines = vec![format!("define void @f{number}() {{")];
+        for (param, ty) in call.params() {
+            let (name, class) = (param_name(param), self.constraint(call, Slot::Param(param), ty)?);
+            lines.push(format!("  %{name} = call {ty} {}, \"={class}\"()", remark(&name)));
+        }
+        lines.push(call.statement(param_name));
+        match &call.result {
+            IrType::Void => {}
+            IrType::Struct(fields) if self.signature.destination.is_some() => {
+                for (at, ty) in fields.iter().enumerate() {
+                    lines.push(format!("  %out.{at} = extractvalue {} %out, {at}", call.result));
+                    lines.push(read(Slot::Result, ty, &format!("out.{at}"))?);
+                }
+            }
+            IrType::Struct(_) => return None,
+            ty => lines.push(read(Slot::Result, ty, "out")?),
+        }
+        for (param, ty) in call.params() {
+            lines.push(read(Slot::Param(param), ty, &param_name(param))?);
+        }
+        Some(lines.join("\n") + "\n  ret void\n}\n")
+    }
+
+    /// The last instruction that names the result, or else an input, if it has all the inputs and
+    /// no other register.
+    pub fn find(&self, body: &[&str], call: &Call) -> Option<Printed> {
+        let (syntax, mark) = (&self.tools.syntax, format!("{} @", self.tools.syntax.comment));
+        let remarks = body.iter().filter_map(|line| line.strip_prefix(&mark)?.split_once(' '));
+        let remarks = remarks.into_group_map();
+        let slots = call.params().map(|own| Slot::Param(own.0));
+        let slots =
+            Some(Slot::Result).filter(|_| call.result != IrType::Void).into_iter().chain(slots);
+        let registers = slots.map(|slot| {
+            let own = remarks.get(&*name(slot))?;
+            let listed = match slot {
+                Slot::Result => self.signature.destination.map(|_| own.join(", ")),
+                Slot::Param(at) => {
+                    array_length(call, at).map(|count| vec![own[0]; count].join(", "))
+                }
+            };
+            let (open, close) = &syntax.brackets;
+            Some((
+                name(slot),
+                listed.map_or(own[0].to_owned(), |own| format!("{open}{own}{close}")),
+            ))
+        });
+        let registers = registers.collect::<Option<Vec<_>>>()?;
+        let is_read =
+            |line: &str| ["out ", "end "].iter().any(|own| line.starts_with(&(mark.clone() + own)));
+        let code = body.iter().take_while(|line| !is_read(line));
+        let code = code.filter_map(|line| line.split(&syntax.comment).next()).map(str::trim);
+        let statements = code.map(str::to_owned).coalesce(|start, rest| {
+            let goes_on = syntax.wraps && !start.is_empty() && !start.ends_with(&syntax.end);
+            if goes_on { Ok(format!("{start} {rest}")) } else { Err((start, rest)) }
+        });
+        let printed = statements.filter_map(|own| Printed::parse(&own, self.tools, &registers));
+        let leader = &registers.first()?.0;
+        let found = printed.filter(|own| own.count(leader) > 0).last()?;
+        let absent = call.params().filter(|own| found.count(&param_name(own.0)) == 0);
+        let is_tied = |(_, ty): (usize, &IrType)| *ty == call.result && registers.len() > 2;
+        let is_whole = absent.at_most_one().is_ok_and(|absent| absent.is_none_or(is_tied));
+        let is_register = |operand: &String| {
+            registers.iter().all(|own| !operand.contains(&format!("{{{}}}", own.0)))
+                && operand.parse::<i64>().is_err()
+                && operand.contains(|c: char| c.is_ascii_digit() || "\"\\{}".contains(c))
+        };
+        let is_plain =
+            found.count(leader) == 1 && is_whole && !found.operands.iter().any(is_register);
+        is_plain.then(|| self.class.into_iter().fold(found, |own, class| own.in_class(call, class)))
+    }
 }
 
 impl Printed {
-    /// The last instruction that names the result, if it has all the inputs and no other register.
-    pub fn find(body: &[&str], tools: &Toolchain, call: &Call) -> Option<Self> {
-        let mark = format!("{} @", tools.syntax.comment);
-        let remark = |line: &&'_ str| {
-            line.strip_prefix(&mark)
-                .and_then(|own| own.split_once(' '))
-                .map(|(name, registers)| (name.to_owned(), registers.to_owned()))
-        };
-        let end = body.iter().position(|line| remark(line).is_some_and(|own| own.0 == "out"))?;
-        let registers = body[..=end].iter().filter_map(remark).collect_vec();
-        let lines = body[..end].iter().filter_map(|line| Self::parse(line, tools, &registers));
-        let found = lines.rev().find(|own| own.count("out") > 0)?;
-        let is_tied = |index: usize| {
-            call.arguments.iter().any(|own| own.param() == Some(index) && own.ty == call.result)
-        };
-        let absent = call
-            .arguments
-            .iter()
-            .filter_map(|own| own.param())
-            .filter(|own| found.count(&param_name(*own)) == 0);
-        let is_register = |operand: &String| {
-            !operand.starts_with('{')
-                && operand.parse::<i64>().is_err()
-                && operand.contains(|c: char| c.is_ascii_digit())
-        };
-        let is_whole = absent
-            .at_most_one()
-            .is_ok_and(|absent| absent.is_none_or(|own| is_tied(own) && registers.len() > 2));
-        (found.count("out") == 1 && is_whole && !found.operands.iter().any(is_register))
-            .then_some(found)
-    }
-
-    fn parse(line: &str, tools: &Toolchain, registers: &[(String, String)]) -> Option<Self> {
-        let code =
-            line.split(&tools.syntax.comment).next()?.trim().strip_suffix(&tools.syntax.end)?;
-        if code.contains(['"', '\\', '{', '}']) {
-            return None;
-        }
+    fn parse(statement: &str, tools: &Toolchain, registers: &[(String, String)]) -> Option<Self> {
+        let code = statement.strip_suffix(&tools.syntax.end)?;
         let (mnemonic, rest) = code.split_once(char::is_whitespace)?;
-        let mut parts = rest.trim().split(", ").collect_vec();
+        let mut rest = match tools.syntax.wraps {
+            true => rest.split(',').map(str::trim).join(", "),
+            false => rest.trim().to_owned(),
+        };
+        // An array has commas of its own, so it is named first.
+        for (name, text) in registers.iter().filter(|own| own.1.contains(", ")) {
+            rest = rest.replace(text, &format!("{{{name}}}"));
+        }
+        let mut parts = rest.split(", ").collect_vec();
         let mut last = parts.pop()?.split(' ');
         parts.extend(last.next());
-        // A half of a register has an ending such as `.l`.
-        let whole = |text: &str| text.split('.').next().map(str::to_owned);
-        let operand = |text: &&str| match registers.iter().find(|own| whole(&own.1) == whole(text))
-        {
-            Some((name, _)) => format!("{{{name}}}"),
-            None => (*text).to_owned(),
+        // A half of a register has an ending such as `.l`, if the spec gives it one.
+        let endings = tools.registers.iter().flat_map(|kind| &kind.one);
+        let endings = endings.filter_map(|own| own.split('#').nth(1)).filter(|own| !own.is_empty());
+        let whole = |text: &str| {
+            endings.clone().find_map(|own| text.strip_suffix(own)).unwrap_or(text).to_owned()
         };
-        Some(Self {
-            mnemonic: mnemonic.to_owned(),
-            operands: parts.iter().map(operand).collect(),
-            modifiers: last.map_into().collect(),
-        })
+        let operand = |text: &&str| {
+            let spelt = registers.iter().find_map(|(name, own)| match text {
+                _ if whole(own) == whole(text) => Some(format!("{{{name}}}")),
+                _ => (*text == format!("[{own}]")).then(|| format!("[{{{name}}}]")),
+            });
+            spelt.unwrap_or_else(|| (*text).to_owned())
+        };
+        let modifiers = last.map(str::to_owned).collect_vec();
+        let is_text = !modifiers.iter().any(|own| own.contains(['"', '\\', '{', '}']));
+        let operands = parts.iter().map(operand).collect();
+        is_text.then(|| Self { mnemonic: mnemonic.to_owned(), operands, modifiers })
     }
 
-    /// Says that the operands of the result's type are in `class`.
-    pub fn in_class(mut self, call: &Call, class: &str) -> Self {
-        let alike = call.arguments.iter().filter(|own| own.ty == call.result);
-        for name in alike.filter_map(|own| own.param()).map(param_name).chain(["out".to_owned()]) {
+    /// Says that the result and the accumulator are in `class`.
+    fn in_class(mut self, call: &Call, class: &str) -> Self {
+        for name in accumulators(call).map(name) {
             for operand in self.operands.iter_mut().filter(|own| **own == format!("{{{name}}}")) {
                 *operand = format!("{{register({name}, \"{class}\")}}");
             }
@@ -158,19 +190,26 @@ impl Printed {
     }
 
     fn count(&self, name: &str) -> usize {
-        self.operands.iter().filter(|own| **own == format!("{{{name}}}")).count()
+        self.operands.iter().filter(|own| own.contains(&format!("{{{name}}}"))).count()
     }
 }
 
 /// What follows `asm`, if one clause gives every instruction that was seen. The last was seen with
 /// every immediate at its highest.
-pub fn clause(signature: &Signature, seen: &[(Setting, Printed)]) -> Option<String> {
+pub fn clause(
+    signature: &Signature,
+    lowering: &Lowering,
+    seen: &[(Setting, Printed)],
+) -> Option<String> {
     let (_, last) = seen.last()?;
-    if seen.iter().any(|(_, own)| {
-        (&own.mnemonic, own.operands.len()) != (&last.mnemonic, last.operands.len())
-    }) {
+    if seen.iter().any(|own| own.1.operands.len() != last.operands.len()) {
         return None;
     }
+    let mnemonic = |choice| {
+        let alike = seen.iter().filter(|own| lowering.choice(&own.0) == choice);
+        alike.map(|own| format!("\"{}\"", own.1.mnemonic)).all_equal_value().ok()
+    };
+    let mnemonics = (0..lowering.intrinsics.len()).map(mnemonic).collect::<Option<Vec<_>>>()?;
     let explains = |rule: &dyn Fn(i64, &Printed) -> bool| {
         signature
             .immediates
@@ -210,7 +249,7 @@ pub fn clause(signature: &Signature, seen: &[(Setting, Printed)]) -> Option<Stri
         return None;
     }
     let operands = last.operands.iter().enumerate().map(operand).collect::<Option<Vec<_>>>()?;
-    let first = format!("\"{}\"({})", last.mnemonic, operands.join(", "));
+    let first = format!("{}({})", chosen(signature, lowering, &mnemonics), operands.join(", "));
     let parts = std::iter::once(Some(first)).chain(last.modifiers.iter().map(modifier));
     Some(parts.collect::<Option<Vec<_>>>()?.join(", "))
 }

@@ -3,6 +3,8 @@
 //! Promise: each clause of a skeleton was seen to hold, so its generated tests pass. What cannot be
 //! said so simply is left out, or the builtin is refused with the reason.
 
+mod body;
+mod chip;
 mod instruction;
 mod lowering;
 mod signature;
@@ -13,11 +15,12 @@ use super::tables::{BuiltinEntry, Declarations, common_prefix};
 use super::{Error, Llvm};
 use crate::diagnostic::nearest;
 use crate::model::{Catalogue, Tables, Target};
+use chip::Chip;
 use itertools::Itertools;
 use lowering::Lowering;
 use rayon::prelude::*;
 use signature::Signature;
-use skeleton::{Chip, Skeleton};
+use skeleton::Skeleton;
 use std::collections::BTreeSet;
 
 /// Why a builtin has no skeleton.
@@ -46,6 +49,8 @@ pub struct Importer<'a> {
     llvm: &'a Llvm,
     catalogue: &'a Catalogue,
     architectures: Vec<(Vec<&'a Target>, Declarations)>,
+    /// If not, a call that llc refuses may only be on the wrong chip.
+    tries_every_chip: bool,
 }
 
 impl<'a> Importer<'a> {
@@ -62,7 +67,8 @@ impl<'a> Importer<'a> {
         };
         let architectures =
             tables.into_par_iter().map(architecture).collect::<Result<_, Error>>()?;
-        Ok(Self { llvm, catalogue, architectures })
+        let tries_every_chip = targets.len() == catalogue.targets.len();
+        Ok(Self { llvm, catalogue, architectures, tries_every_chip })
     }
 
     pub fn builtins(&self) -> impl Iterator<Item = &str> {
@@ -129,15 +135,15 @@ impl<'a> Importer<'a> {
         declared: &Declarations,
         compilers: &[Compiler],
     ) -> Result<String, Refusal> {
-        let signature = Signature::new(builtin, &entry.code, &self.catalogue.formats)?;
+        let mut signature = Signature::new(builtin, &entry.code, &self.catalogue.formats)?;
         let gate = gate(entry);
         let first = compilers.first().ok_or_else(|| {
             format!(
-                "no chip of the spec passes its gate \"{}\"; add a `target` that does",
+                "none of the chips passes its gate \"{}\"; add a `target` that does",
                 gate.join(",")
             )
         })?;
-        let mut lowering = Lowering::find(first, &signature, &declared.intrinsics)?;
+        let mut lowering = Lowering::find(first, &mut signature, &declared.intrinsics)?;
         let (mut chips, mut failure) = (Vec::new(), String::new());
         for compiler in compilers {
             match Chip::try_on(compiler, &signature, &mut lowering, chips.is_empty()) {
@@ -146,8 +152,10 @@ impl<'a> Importer<'a> {
                 Err(other) => return Err(other),
             }
         }
-        if chips.is_empty() {
-            return Err(format!("llc compiles it for no chip of the spec: {failure}").into());
+        if chips.is_empty() && !self.tries_every_chip {
+            return Err(format!("llc compiles it for none of these chips: {failure}").into());
+        } else if chips.is_empty() {
+            chips.extend(compilers.iter().map(|own| Chip::failing(own.target, &failure)));
         }
         let prefix = common_prefix(declared.builtins.keys());
         let name = builtin.strip_prefix(&prefix).unwrap_or(builtin).trim_start_matches('_');

@@ -1,9 +1,10 @@
 //! A builtin's prototype in the spec's types, and C that calls it.
 
 use crate::emit::c;
-use crate::emit::headers::prototype::{Base, CType, Prototype};
+use crate::emit::headers::prototype::{Base, CType, Pointer, Prototype};
 use crate::model::{Builtin, FloatType, IntType, Language, PointerType, ScalarType, Setting, Type};
 use itertools::Itertools;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub struct Signature {
@@ -11,8 +12,12 @@ pub struct Signature {
     pub builtin: Builtin,
     pub params: Vec<Type>,
     /// The positions of those that must be constant.
-    pub immediates: Vec<usize>,
+    pub immediates: BTreeSet<usize>,
     pub result: Option<Type>,
+    /// The position of the argument that points at the result, if one does. `result` is its type.
+    pub destination: Option<usize>,
+    /// Whether Clang's table numbers the address space of a plain pointer, which C then must too.
+    numbers_space_zero: bool,
 }
 
 /// `a`, `b`, ...
@@ -23,18 +28,43 @@ pub fn param_name(index: usize) -> String {
 impl Signature {
     pub fn new(name: &str, code: &str, formats: &[Arc<FloatType>]) -> Result<Self, String> {
         let prototype = Prototype::parse(code)?;
-        if prototype.result.pointer.is_some() {
-            return Err("it returns a pointer, which an op cannot".to_owned());
+        let is_text = |own: &CType| {
+            own.base == Base::Int(IntType { bits: 8, signed: true })
+                && own.pointer == Some(Pointer { is_const: true, space: 0 })
+        };
+        // Alone, such a pointer is an address to load from.
+        if prototype.params.iter().skip(1).any(is_text) {
+            return Err("it takes a string".to_owned());
         }
         let mut builtin = Builtin { name: name.to_owned(), ..Builtin::default() };
         let mut convert = |ty: &CType| spec_type(ty, formats, &mut builtin.c_types);
-        let result = (prototype.result.base != Base::Void)
-            .then(|| convert(&prototype.result))
-            .transpose()?;
-        let params = prototype.params.iter().map(convert).try_collect()?;
+        let result =
+            Some(&prototype.result).filter(|own| own.base != Base::Void || own.pointer.is_some());
+        let result = result.map(&mut convert).transpose()?;
+        let params: Vec<_> = prototype.params.iter().map(convert).try_collect()?;
         let immediates = prototype.params.iter().positions(|own| own.is_constant).collect();
-        builtin.c_types.dedup();
-        Ok(Self { builtin, params, immediates, result })
+        let compounds = result.iter().chain(&params).filter(|own| !matches!(own, Type::Scalar(_)));
+        let integers = compounds.map(Type::scalar);
+        let integers =
+            integers.filter_map(|own| Some((own.clone(), integer_name(own, code)?.into())));
+        builtin.c_types = builtin.c_types.into_iter().chain(integers).unique().collect();
+        let numbers_space_zero = code.contains("*0");
+        Ok(Self { builtin, params, immediates, result, destination: None, numbers_space_zero })
+    }
+
+    /// Takes a pointer parameter for the place of the result.
+    pub fn return_through(&mut self, param: usize) {
+        (self.result, self.destination) = (Some(self.params.remove(param)), Some(param));
+        self.immediates = self.immediates.iter().map(|at| at - usize::from(*at > param)).collect();
+    }
+
+    /// The builtin's arguments, given the parameters' and the one for a result's pointer.
+    pub fn arguments(&self, params: impl Iterator<Item = String>, out: String) -> String {
+        let mut arguments = params.collect_vec();
+        if let Some(at) = self.destination {
+            arguments.insert(at, out);
+        }
+        arguments.join(", ")
     }
 
     /// A function on a line of its own for each setting. The operands are global variables, so that
@@ -46,7 +76,13 @@ impl Signature {
         for (name, ty) in variables {
             let ty = c::as_declared(ty, &self.builtin);
             lines.extend(c::typedef(&ty, Language::C));
-            lines.push(format!("extern {};", c::declarator(&ty, &name, Language::C)));
+            let space = match &ty {
+                Type::Pointer(own) if own.space == 0 && self.numbers_space_zero => {
+                    "__attribute__((address_space(0))) "
+                }
+                _ => "",
+            };
+            lines.push(format!("extern {space}{};", c::declarator(&ty, &name, Language::C)));
         }
         let first = lines.len() + 1;
         for (number, setting) in settings.iter().enumerate() {
@@ -57,14 +93,27 @@ impl Signature {
                     format!("p{index}")
                 }
             });
-            let target = if self.result.is_some() { "out = " } else { "" };
+            let target =
+                if self.result.is_some() && self.destination.is_none() { "out = " } else { "" };
             lines.push(format!(
                 "void f{number}(void) {{ {target}{}({}); }}",
                 self.builtin.name,
-                arguments.format(", ")
+                self.arguments(arguments, "out".to_owned())
             ));
         }
         (lines.join("\n"), first)
+    }
+}
+
+/// The name in C of a pointer's or a vector's integers, where the spec's usual one would not do.
+fn integer_name(scalar: &ScalarType, code: &str) -> Option<&'static str> {
+    let ScalarType::Int(IntType { bits, signed }) = *scalar else { return None };
+    let is_long = code.contains("Li") && !code.contains("LLi");
+    match (bits, signed) {
+        (8, true) if code.contains("Sc") => Some("signed char"),
+        (64, true) if is_long => Some("long"),
+        (64, false) if is_long => Some("unsigned long"),
+        _ => None,
     }
 }
 

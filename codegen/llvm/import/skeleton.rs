@@ -1,24 +1,14 @@
-//! What each chip does with a call, and the text of the op.
+//! The text of an imported op.
 
-use super::Refusal;
-use super::instruction::{Printed, clause, plain_function, traced_function};
-use super::lowering::{Bounds, Lowering, with};
+use super::chip::Chip;
+use super::instruction::array_length;
+use super::lowering::Lowering;
 use super::signature::{Signature, param_name};
 use crate::emit::ir::{Argument, Call, IrType, Source};
-use crate::llvm::compiler::{Compiler, functions};
-use crate::model::{FloatType, Layer, Setting, Slot, Target};
+use crate::model::{FloatType, Layer, ScalarType, Slot, Type};
 use itertools::Itertools;
 use std::fmt;
 use std::sync::Arc;
-
-/// A chip for which llc compiles the call.
-pub struct Chip<'a> {
-    target: &'a Target,
-    /// What follows `asm`.
-    assembly: Option<String>,
-    /// Why GlobalISel fails.
-    fault: Option<String>,
-}
 
 pub struct Skeleton<'a> {
     pub name: &'a str,
@@ -30,132 +20,33 @@ pub struct Skeleton<'a> {
     pub chips: Vec<Chip<'a>>,
 }
 
-impl<'a> Chip<'a> {
-    /// The first chip also narrows each range that LLVM does not state to the values that it compiles.
-    pub fn try_on(
-        compiler: &Compiler<'a>,
-        signature: &Signature,
-        lowering: &mut Lowering,
-        is_first: bool,
-    ) -> Result<Self, Refusal> {
-        let (tools, lowest) = (&compiler.target.toolchain, lowering.extreme(signature, false));
-        if is_first && lowering.ranges.values().any(|own| own.checked.is_empty()) {
-            reassemble(compiler, &[lowering.call(&lowest)])?;
-            for param in &signature.immediates {
-                narrow(compiler, lowering, &lowest, *param)?;
-            }
-        }
-        let alone = lowering.ranges.iter().flat_map(|(param, bounds)| {
-            let values = bounds.values.clone();
-            values
-                .clone()
-                .take(16)
-                .chain([values.end - 1])
-                .map(|value| with(&lowest, *param, value))
-        });
-        let settings = alone.unique().chain([lowering.extreme(signature, true)]).collect_vec();
-        let calls = settings.iter().map(|setting| lowering.call(setting)).collect_vec();
-        let assembly = |flags: &[&str], class| {
-            let seen = instructions(compiler, flags, &calls, class)?;
-            let seen = seen.map(|own| settings.iter().cloned().zip(own).collect_vec());
-            Ok::<_, Refusal>(seen.and_then(|seen| clause(signature, &seen)))
+/// An expression that gives one of these texts for each choice of an intrinsic.
+pub fn chosen(signature: &Signature, lowering: &Lowering, texts: &[String]) -> String {
+    if let Ok(only) = texts.iter().all_equal_value() {
+        return only.clone();
+    }
+    let (mut terms, mut stride) = (Vec::new(), 1);
+    for (param, values) in lowering.selectors().rev().filter(|own| own.1.end - own.1.start > 1) {
+        let value = match (&signature.params[param], param_name(param), values.start) {
+            (Type::Scalar(ScalarType::Bool), name, _) => format!("code({name})"),
+            (_, name, 0) => name,
+            (_, name, start) => format!("({name} - {start})"),
         };
-        let (mut class, mut chip) =
-            (None, Self { target: compiler.target, assembly: assembly(&[], None)?, fault: None });
-        // A wide result may be an accumulator, with a register file of its own.
-        if chip.assembly.is_none() && calls[0].result.bits() >= 128 {
-            class = tools
-                .registers
-                .iter()
-                .filter(|own| own.many.is_some())
-                .nth(1)
-                .map(|own| own.class.as_str());
-            chip.assembly = class.and_then(|class| assembly(&[], Some(class)).ok()?);
-            class = class.filter(|_| chip.assembly.is_some());
-        }
-        if tools.has_global_isel {
-            match assembly(&["-global-isel"], class) {
-                Ok(other) => {
-                    chip.assembly = chip.assembly.filter(|own| Some(own) == other.as_ref())
-                }
-                Err(Refusal::Unfit(cause)) => chip.fault = Some(cause),
-                Err(other) => return Err(other),
-            }
-        }
-        Ok(chip)
+        terms.insert(0, if stride == 1 { value } else { format!("{stride} * {value}") });
+        stride *= values.end - values.start;
     }
-}
-
-/// Halves a range that LLVM does not state, until all its values compile and reassemble.
-fn narrow(
-    compiler: &Compiler,
-    lowering: &mut Lowering,
-    lowest: &Setting,
-    param: usize,
-) -> Result<(), Refusal> {
-    let Bounds { values, checked } = &lowering.ranges[&param];
-    let (start, count) = (values.start, values.end - values.start);
-    if count == 1 || !checked.is_empty() {
-        return Ok(());
-    }
-    let calls = values.clone().map(|value| lowering.call(&with(lowest, param, value)));
-    match reassemble(compiler, &calls.collect_vec()) {
-        Err(Refusal::Unfit(_)) => {
-            lowering
-                .ranges
-                .insert(param, Bounds { values: start..start + count / 2, checked: Vec::new() });
-            narrow(compiler, lowering, lowest, param)
-        }
-        outcome => outcome,
-    }
-}
-
-/// The assembly of a function for each call, and then of `more`.
-fn compile(
-    compiler: &Compiler,
-    flags: &[&str],
-    calls: &[Call],
-    more: Vec<String>,
-) -> Result<String, Refusal> {
-    let plain = calls.iter().enumerate().map(|(number, call)| plain_function(number, call));
-    let module = calls.iter().map(Call::declaration).unique().chain(plain).chain(more).join("\n");
-    let output = compiler.llc(flags, &module)?;
-    if output.status.success() { Ok(output.stdout) } else { Err(output.first_error().into()) }
-}
-
-fn reassemble(compiler: &Compiler, calls: &[Call]) -> Result<(), Refusal> {
-    let assembly = compile(compiler, &[], calls, Vec::new())?;
-    let has_assembler = compiler.target.toolchain.has_assembler;
-    match has_assembler.then(|| compiler.assemble(&assembly)).transpose()? {
-        Some(output) if !output.status.success() => {
-            Err(format!("llvm-mc refuses its output: {}", output.first_error()).into())
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The instruction of each call, if each has one.
-fn instructions(
-    compiler: &Compiler,
-    flags: &[&str],
-    calls: &[Call],
-    class: Option<&str>,
-) -> Result<Option<Vec<Printed>>, Refusal> {
-    let (tools, numbered) = (&compiler.target.toolchain, (calls.len()..).zip(calls));
-    let traced =
-        numbered.clone().filter_map(|(number, call)| traced_function(number, tools, call, class));
-    let assembly = compile(compiler, flags, calls, traced.collect())?;
-    let bodies = functions(&assembly);
-    let printed = |(number, call): (usize, &Call)| {
-        let printed = Printed::find(bodies.get(number)?.as_slice(), tools, call)?;
-        Some(class.into_iter().fold(printed, |printed, class| printed.in_class(call, class)))
-    };
-    Ok(numbered.map(printed).collect())
+    let lines = texts.iter().map(|text| format!("    {text},\n"));
+    format!("[\n{}  ][{}]", lines.format(""), terms.join(" + "))
 }
 
 impl Skeleton<'_> {
-    fn param(&self, index: usize) -> String {
+    fn param(&self, call: &Call, index: usize) -> String {
         let (name, ty) = (param_name(index), &self.signature.params[index]);
+        if let Some((length, own)) =
+            array_length(call, index).zip(call.params().find(|own| own.0 == index))
+        {
+            return format!("  {name}: [{}; {length}],\n", self.written(own.1));
+        }
         match (self.lowering.ranges.get(&index), ty.to_string().as_str()) {
             (None, _) => format!("  {name}: {ty},\n"),
             (_, "bool") => format!("  imm {name}: bool,\n"),
@@ -177,6 +68,8 @@ impl Skeleton<'_> {
         match ty {
             IrType::Int(1) => "bool".to_owned(),
             IrType::Vector(count, element) => format!("<{count} x {}>", self.written(element)),
+            IrType::Struct(fields) => format!("[{}; {}]", self.written(&fields[0]), fields.len()),
+            IrType::Pointer(0) => "ptr(u8)".to_owned(),
             IrType::Pointer(space) => format!("ptr(u8, space: {space})"),
             IrType::Float(name, _)
                 if let Some(format) =
@@ -188,6 +81,45 @@ impl Skeleton<'_> {
         }
     }
 
+    /// The op's result, and whether the intrinsic returns something else. That is the intrinsic's
+    /// own, unless an op cannot return that.
+    fn result(&self, call: &Call) -> Option<(String, bool)> {
+        let (declared, results) = (self.signature.result.as_ref()?, call.results());
+        Some(match (declared, &call.result) {
+            (_, ty) if self.signature.destination.is_some() => {
+                let length = results.len();
+                (format!("[{}; {length}]", self.written(results.first().unwrap_or(&ty))), false)
+            }
+            (Type::Pointer(_), _) => (format!("u{}", declared.bits()), true),
+            (_, ty) if IrType::from(declared) == *ty => (declared.to_string(), false),
+            _ if !results.iter().all_equal() => (declared.to_string(), true),
+            (_, ty) => (self.written(ty), false),
+        })
+    }
+
+    fn builtin(&self, call: &Call) -> String {
+        let signature = &self.signature;
+        let param = |index: usize| match array_length(call, index) {
+            Some(_) => format!("ref({}, {})", param_name(index), signature.params[index].scalar()),
+            None => param_name(index),
+        };
+        let pointer =
+            signature.result.iter().map(|ty| format!("ref(out, {})", ty.scalar())).join("");
+        let arguments = signature.arguments((0..signature.params.len()).map(param), pointer);
+        let returned = signature.result.as_ref().filter(|_| signature.destination.is_none());
+        let cast =
+            returned.filter(|ty| self.result(call).is_some_and(|own| own.0 != ty.to_string()));
+        let list = self.list(cast.map(|ty| format!("out as {ty}")).into_iter().chain([arguments]));
+        format!("\"{}\"{list}", signature.builtin.name)
+    }
+
+    /// Arguments in brackets, unless they are just the parameters.
+    fn list(&self, arguments: impl Iterator<Item = String>) -> String {
+        let arguments = arguments.filter(|own| !own.is_empty()).join(", ");
+        let usual = (0..self.signature.params.len()).map(param_name).join(", ");
+        if arguments == usual { String::new() } else { format!("({arguments})") }
+    }
+
     /// A parameter as the intrinsic takes it.
     fn passed(&self, index: usize, ty: &IrType) -> String {
         match IrType::from(&self.signature.params[index]) == *ty {
@@ -197,11 +129,17 @@ impl Skeleton<'_> {
     }
 
     fn intrinsic(&self, call: &Call) -> String {
+        let is_cast = self.result(call).is_some_and(|own| own.1);
+        let returned = |ty: &IrType| format!("out as {}", self.written(ty));
         let overloads = self.lowering.overloads.iter().map(|(slot, ty)| match slot {
+            Slot::Result if is_cast => format!(".{{{}}}", returned(ty)),
             Slot::Result => ".{out}".to_owned(),
             Slot::Param(index) => format!(".{{{}}}", self.passed(*index, ty)),
         });
+        let overloads = overloads.collect::<String>();
         let argument = |own: &Argument| match own.source {
+            Source::Param { param, element: Some(0) } => param_name(param),
+            Source::Param { element: Some(_), .. } => String::new(),
             Source::Param { param, .. } | Source::Immediate { param, .. } => {
                 self.passed(param, &own.ty)
             }
@@ -210,13 +148,10 @@ impl Skeleton<'_> {
             }
             Source::Constant(value) => format!("constant({value}, {})", own.ty),
         };
-        let arguments = call.arguments.iter().map(argument).join(", ");
-        let list = if arguments == self.names() { String::new() } else { format!("({arguments})") };
-        format!("\"{}{}\"{list}", self.lowering.intrinsic, overloads.format(""))
-    }
-
-    fn names(&self) -> String {
-        (0..self.signature.params.len()).map(param_name).join(", ")
+        let results = call.results().into_iter().filter(|_| is_cast).map(returned);
+        let list = self.list(results.chain(call.arguments.iter().map(argument)));
+        let names = self.lowering.intrinsics.iter().map(|name| format!("\"{name}{overloads}\""));
+        chosen(&self.signature, &self.lowering, &names.collect_vec()) + &list
     }
 
     /// A clause for each value that some chips have, with a condition unless all do.
@@ -245,14 +180,17 @@ impl Skeleton<'_> {
     fn clauses(&self, call: &Call) -> Vec<(&'static str, String)> {
         let (builtin, quoted) = (&self.signature.builtin, |text: &String| format!("\"{text}\""));
         let mut clauses = vec![("on", self.chips.iter().map(|chip| &chip.target.name).join(", "))];
-        let wave = self.gate.iter().find_map(|feature| feature.strip_prefix("wavefrontsize"));
+        // An option that ends in a number, and is no version, gives the size of a wave.
+        let tools = &self.chips[0].target.toolchain;
+        let mut options = self.gate.iter().filter(|own| tools.options.contains(own));
+        let wave = options.find(|own| tools.tables.version(own).is_none());
+        let wave = wave.map(|own| own.trim_start_matches(|c: char| !c.is_ascii_digit()));
+        let wave = wave.filter(|own| own.parse::<usize>().is_ok());
         clauses.extend(wave.map(|lanes| ("lanes", lanes.to_owned())));
         clauses.extend(
             (!self.gate.is_empty()).then(|| ("gate", self.gate.iter().map(quoted).join(", "))),
         );
-        let cast = self.signature.result.as_ref().filter(|own| IrType::from(*own) != call.result);
-        let list = cast.map(|ty| format!("(out as {ty}, {})", self.names())).unwrap_or_default();
-        clauses.push(("clang", quoted(&builtin.name) + &list));
+        clauses.push(("clang", self.builtin(call)));
         clauses.extend(
             builtin.c_types.iter().map(|(ty, name)| ("c_type", format!("{ty}, \"{name}\""))),
         );
@@ -263,9 +201,11 @@ impl Skeleton<'_> {
             clauses
                 .extend(checked.map(|own| ("checked", format!("{word}: {}", param_name(*own.0)))));
         }
+        clauses.extend(self.lowering.faults.iter().map(|own| ("fault", (*own).to_owned())));
         clauses.extend(self.by_chip("fault", |chip| {
-            let cause = chip.fault.as_ref()?.split(':').next()?.replace(['"', '\\', '{', '}'], "");
-            Some(format!("global_isel: \"{cause}\""))
+            let (step, cause) = chip.fault.as_ref()?;
+            let cause = cause.split(':').next()?.replace(['"', '\\', '{', '}'], "");
+            Some(format!("{step}: \"{cause}\""))
         }));
         clauses
     }
@@ -276,15 +216,12 @@ impl fmt::Display for Skeleton<'_> {
         let (signature, call) =
             (&self.signature, self.lowering.call(&self.lowering.extreme(&self.signature, false)));
         writeln!(f, "/// `{}`, as LLVM {} declares it.", signature.builtin.name, self.version)?;
-        let params = (0..signature.params.len()).map(|index| self.param(index)).join("");
+        let params = (0..signature.params.len()).map(|index| self.param(&call, index)).join("");
         let params = match signature.immediates.is_empty() && params.len() < 70 {
             true => params.lines().map(|line| line.trim().trim_end_matches(',')).join(", "),
             false => format!("\n{params}"),
         };
-        let result = signature.result.as_ref().map(|ty| match IrType::from(ty) == call.result {
-            true => format!(" -> {ty}"),
-            false => format!(" -> {}", self.written(&call.result)),
-        });
+        let result = self.result(&call).map(|own| format!(" -> {}", own.0));
         writeln!(f, "op {}({params}){} {{", self.name, result.unwrap_or_default())?;
         let clauses = self.clauses(&call);
         let width = clauses.iter().map(|own| own.0.len()).max().unwrap_or(0);
