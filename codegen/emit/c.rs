@@ -107,10 +107,17 @@ pub fn return_type<'a>(instance: &'a Instance, builtin: &'a Builtin) -> Option<&
     builtin.returns.as_ref().or(usual)
 }
 
-/// The cast that a builtin's result needs. A language may declare its pointer in a space of its own.
-pub fn result_cast(builtin: &Builtin, language: Language) -> String {
-    let pointer = builtin.returns.iter().filter(|ty| matches!(ty, Type::Pointer(_)));
-    pointer.map(|ty| format!("({})", type_name(&as_declared(ty, builtin), language))).collect()
+/// The type to which a builtin's result must be cast, if any. A language may declare a pointer in
+/// a space of its own, and in HIP a vector of 64-bit integers may be of `long` or of `long long`.
+pub fn result_cast<'a>(
+    instance: &'a Instance,
+    builtin: &'a Builtin,
+    language: Language,
+) -> Option<&'a Type> {
+    return_type(instance, builtin).filter(|ty| match ty {
+        Type::Vector(_, ScalarType::Int(int)) => int.bits == 64 && language == Language::Hip,
+        _ => matches!(ty, Type::Pointer(_)),
+    })
 }
 
 /// `name(x, 1)`, where `argument` spells each operand.

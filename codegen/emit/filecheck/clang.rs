@@ -107,6 +107,12 @@ impl<'a> Caller<'a> {
         c::call(self.builtin, |used| self.argument(used, setting))
     }
 
+    fn cast(&self) -> String {
+        let ty = c::result_cast(self.subject.instance, self.builtin, self.language);
+        ty.map(|ty| format!("({})", c::type_name(&self.declared(ty), self.language)))
+            .unwrap_or_default()
+    }
+
     fn heading(&self) -> String {
         let out = self
             .returned()
@@ -142,7 +148,7 @@ impl<'a> Caller<'a> {
                 Some(call) => self.check_call(&call, index == 0, &mut section),
                 None => section.check("CHECK-NOT", Match::of(format!("@{}", self.builtin.name))),
             }
-            let cast = c::result_cast(self.builtin, self.language);
+            let cast = self.cast();
             let target =
                 self.returned().map(|_| format!("out[{index}] = {cast}")).unwrap_or_default();
             section.code(format!("  {target}{};", self.call(&case.setting)));
@@ -241,7 +247,7 @@ impl<'a> Caller<'a> {
         next(Match::of("ret void"));
         section.comment("");
         section.code(self.heading());
-        section.code(format!("  *out = {};", self.call(&case.setting)));
+        section.code(format!("  *out = {}{};", self.cast(), self.call(&case.setting)));
         section.code("}");
         section
     }

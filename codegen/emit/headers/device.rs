@@ -143,7 +143,9 @@ impl Wrapper<'_> {
             let (first, last) = (immediate.range.start, immediate.range.end - 1);
             format!("  LANESPEC_CHECK({}, {first}, {last});\n", self.names[index])
         });
-        let mut call = vec![c::result_cast(self.builtin, Language::Hip) + &self.builtin.name];
+        let cast = c::result_cast(self.instance, self.builtin, Language::Hip);
+        let cast = cast.map(|ty| format!("({})", self.declarator(ty, "").trim_end()));
+        let mut call = vec![cast.unwrap_or_default() + &self.builtin.name];
         call.extend(arguments.iter().map(|used| self.name(used)));
         if let (Some(last), Some(name)) = (arguments.last(), call.last_mut())
             && c::immediate(self.instance, last).is_some()

@@ -128,7 +128,11 @@ impl Tracer<'_> {
             let goes_on = syntax.wraps && !start.is_empty() && !start.ends_with(&syntax.end);
             if goes_on { Ok(format!("{start} {rest}")) } else { Err((start, rest)) }
         });
-        let printed = statements.filter_map(|own| Printed::parse(&own, self.tools, &registers));
+        let types = call.params().map(|own| (Slot::Param(own.0), own.1));
+        let types = types.chain([(Slot::Result, &call.result)]);
+        let halves = types.filter(|own| own.1.bits() == 16).map(|own| name(own.0)).collect_vec();
+        let printed =
+            statements.filter_map(|own| Printed::parse(&own, self.tools, &registers, &halves));
         let leader = &registers.first()?.0;
         let found = printed.filter(|own| own.count(leader) > 0).last()?;
         let absent = call.params().filter(|own| found.count(&param_name(own.0)) == 0);
@@ -146,7 +150,13 @@ impl Tracer<'_> {
 }
 
 impl Printed {
-    fn parse(statement: &str, tools: &Toolchain, registers: &[(String, String)]) -> Option<Self> {
+    /// `halves` names the operands that take half a register.
+    fn parse(
+        statement: &str,
+        tools: &Toolchain,
+        registers: &[(String, String)],
+        halves: &[String],
+    ) -> Option<Self> {
         let code = statement.strip_suffix(&tools.syntax.end)?;
         let (mnemonic, rest) = code.split_once(char::is_whitespace)?;
         let mut rest = match tools.syntax.wraps {
@@ -168,7 +178,9 @@ impl Printed {
         };
         let operand = |text: &&str| {
             let spelt = registers.iter().find_map(|(name, own)| match text {
-                _ if whole(own) == whole(text) => Some(format!("{{{name}}}")),
+                _ if own == text || halves.contains(name) && whole(own) == whole(text) => {
+                    Some(format!("{{{name}}}"))
+                }
                 _ => (*text == format!("[{own}]")).then(|| format!("[{{{name}}}]")),
             });
             spelt.unwrap_or_else(|| (*text).to_owned())
