@@ -7,7 +7,7 @@ use crate::model::{Evidence, FloatType, Form, Piece, ScalarType, Type, Use};
 use crate::number::Exact;
 use itertools::Itertools;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -64,7 +64,7 @@ pub struct Closure {
     pub settings: Option<List>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Declared {
     pub form: Form,
     /// Whether a layout deals it to the lanes. A matrix with none is passed once, row by row.
@@ -215,27 +215,5 @@ impl fmt::Display for Value {
             Self::Builtin(builtin) => f.write_str(builtin.name),
             other => f.write_str(&other.kind()),
         }
-    }
-}
-
-impl Declared {
-    /// Layouts are made once each, so their addresses tell them apart.
-    fn identity(&self) -> impl Eq + Hash {
-        let layout = self.form.layout().map(Arc::as_ptr);
-        (&self.form.element, self.form.elements(), layout, self.dealt, &self.carrier)
-    }
-}
-
-impl PartialEq for Declared {
-    fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
-    }
-}
-
-impl Eq for Declared {}
-
-impl Hash for Declared {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
     }
 }

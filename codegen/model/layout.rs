@@ -1,6 +1,7 @@
 //! Where the elements of a matrix lie in the registers of a wave.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 /// The size of a matrix, or of several independent ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +44,7 @@ pub struct Place {
 }
 
 /// Every element has at least one place. More are copies; a place used twice is a broadcast.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Layout {
     pub shape: Shape,
     /// Pairs of an element's [`Shape::index`] and a place, sorted.
@@ -56,6 +57,14 @@ pub struct Layout {
     pub lanes: usize,
     /// One more than the highest slot in use.
     pub slots: usize,
+}
+
+/// A layout is long, and is a key of memos, so it hashes as a sample of its places.
+impl Hash for Layout {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.shape.hash(state);
+        self.entries.iter().step_by((self.entries.len() / 16) | 1).for_each(|own| own.hash(state));
+    }
 }
 
 impl Layout {

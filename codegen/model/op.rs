@@ -81,7 +81,7 @@ pub struct Immediate {
 }
 
 /// A value in registers.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Operand {
     /// What one lane passes.
     pub carrier: Type,
@@ -91,13 +91,13 @@ pub struct Operand {
     pub forms: Table<Form>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Form {
     pub element: ScalarType,
     pub arrangement: Arrangement,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Arrangement {
     /// One element, in the lowest bits.
     Scalar,

@@ -7,7 +7,7 @@ pub type Setting = Vec<i64>;
 
 /// One entry for each combination of the immediates that matter to it. An entry is missing where
 /// the combination has no known meaning; the error is the `assume` that rules it out.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Table<T> {
     /// The positions of those immediates among the parameters, and their ranges.
     pub selectors: Vec<(usize, Range<i64>)>,

@@ -6,7 +6,6 @@ use crate::model::{Form, Instance, Layout, Operand, ParamKind, Place, Table};
 use itertools::Itertools;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use std::sync::Arc;
 
 /// An `rt::Table`.
 pub fn table<T>(table: &Table<T>, mut entry: impl FnMut(&T) -> TokenStream) -> TokenStream {
@@ -75,6 +74,9 @@ pub fn spelt(module: &mut Module, name: &str, instance: &Instance) -> TokenStrea
 
 /// The path of an `&rt::Operand`.
 pub fn operand(module: &mut Module, name: &str, operand: &Operand) -> TokenStream {
+    if let Some(path) = module.operands.get(operand) {
+        return path.clone();
+    }
     let forms = table(&operand.forms, |own| form(module, name, operand, own));
     let (lanes, lane_bytes, carrier) = (
         count(operand.lanes),
@@ -82,21 +84,23 @@ pub fn operand(module: &mut Module, name: &str, operand: &Operand) -> TokenStrea
         module.formats.element(operand.carrier.scalar()),
     );
     let value = quote!(&rt::Operand { lanes: #lanes, lane_bytes: #lane_bytes, carrier: #carrier, forms: #forms });
-    module.constant(&format!("{name} {}", operand.forms.first()), quote!(&rt::Operand), value)
+    let path =
+        module.constant(&format!("{name} {}", operand.forms.first()), quote!(&rt::Operand), value);
+    module.operands.entry(operand.clone()).or_insert(path).clone()
 }
 
 fn form(module: &mut Module, name: &str, operand: &Operand, form: &Form) -> TokenStream {
     let (element, elements) = (module.formats.element(&form.element), count(form.elements()));
     let Some(own) = form.layout() else { return quote!(Form::vector(#element, #elements)) };
     let (lane_bits, width) = (operand.carrier.bytes() * 8, form.element.bits() as usize);
-    let key = (Arc::as_ptr(own), lane_bits, width);
+    let key = (own.clone(), lane_bits, width);
     if !module.layouts.contains_key(&key) {
         let value = layout(own, |place| {
             place.lane as i128 * lane_bits as i128 + i128::from(place.slot) * width as i128
         });
         let path =
             module.constant(&format!("{name} {} layout", own.shape), quote!(&rt::Layout), value);
-        module.layouts.insert(key, path);
+        module.layouts.insert(key.clone(), path);
     }
     let layout = &module.layouts[&key];
     quote!(Form::matrix(#element, #layout))

@@ -7,11 +7,12 @@ use super::kernels::Kernels;
 use super::names::{Names, count, snake};
 use super::text::{comment, pretty};
 use crate::model::graph::{Extent, Function, Prim, Shared, Ty};
-use crate::model::{FloatType, Layout};
+use crate::model::{FloatType, Layout, Operand};
 use itertools::Itertools;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// The locals of generated functions that do not come from the spec.
 pub const OWN_LOCALS: [&str; 4] = ["i", "at", "call", "matrices"];
@@ -26,8 +27,9 @@ pub struct Module<'a> {
     steps: FxHashMap<StoredStep, TokenStream>,
     /// The tokens of the last op's function, and their text. The op's next instance may have them too.
     pub last_function: (String, String),
-    /// By a layout's address and the bits of a lane and of an element, its path.
-    pub layouts: FxHashMap<(*const Layout, usize, usize), TokenStream>,
+    /// By a layout and the bits of a lane and of an element, its path.
+    pub layouts: FxHashMap<(Arc<Layout>, usize, usize), TokenStream>,
+    pub operands: FxHashMap<Operand, TokenStream>,
     /// The path of each table of the rows that a sparse A meets.
     pub rows_met: FxHashMap<Vec<Vec<usize>>, TokenStream>,
 }
@@ -37,7 +39,7 @@ type StoredStep = (Shared<Function>, Vec<(Ty, u32)>);
 impl<'a> Module<'a> {
     pub fn new(formats: &'a Formats, kernels: &'a Kernels) -> Self {
         let (items, names, by_text, functions, steps, layouts, rows_met) = Default::default();
-        let last_function = Default::default();
+        let (last_function, operands) = Default::default();
         Self {
             formats,
             kernels,
@@ -48,6 +50,7 @@ impl<'a> Module<'a> {
             steps,
             last_function,
             layouts,
+            operands,
             rows_met,
         }
     }
