@@ -18,222 +18,222 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f16_fp8(src, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_f16_fp8(src, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f16_bf8(src, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_f16_bf8(src, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { short src;
-    (void)__builtin_amdgcn_cvt_pk_f16_fp8(src); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_f16_fp8(src); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { short src;
-    (void)__builtin_amdgcn_cvt_pk_f16_bf8(src); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_f16_bf8(src); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v2fp16 x;
-    (void)__builtin_amdgcn_cvt_pk_fp8_f16(x); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_fp8_f16(x); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v2fp16 x;
-    (void)__builtin_amdgcn_cvt_pk_bf8_f16(x); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_bf8_f16(x); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { _Float16 x; int seed; unsigned int old;
-    (void)__builtin_amdgcn_cvt_sr_fp8_f16(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_fp8_f16(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { _Float16 x; int seed; unsigned int old;
-    (void)__builtin_amdgcn_cvt_sr_bf8_f16(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_bf8_f16(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { float x; float y; int seed;
-    (void)__builtin_amdgcn_cvt_sr_pk_f16_f32(x, y, seed); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_pk_f16_f32(x, y, seed); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { float x; float y; int seed;
-    (void)__builtin_amdgcn_cvt_sr_pk_bf16_f32(x, y, seed); // expected-error-re {{needs target feature {{[(]?bf16-cvt-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_pk_bf16_f32(x, y, seed); // expected-error-re {{needs target feature {{[(]?bf16-cvt-insts([|)][^,]*)?$}}}}
   }
 
   { v8fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(x, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v16f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v8f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f16_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f16_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f32_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f32_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_f16_fp6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_f16_fp6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_bf16_fp6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_bf16_fp6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_f32_fp6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_f32_fp6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_f16_bf6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_f16_bf6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_bf16_bf6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_bf16_bf6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_f32_bf6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_f32_bf6(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?$}}}}
   }
 }

@@ -17,198 +17,198 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_f32_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_f32_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_f32_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_f32_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v2f16 old; int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_f16_fp8(old, src, scale, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_f16_fp8(old, src, scale, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v2f16 old; int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_f16_bf8(old, src, scale, 0, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_f16_bf8(old, src, scale, 0, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_bf8(src, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp4(src, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(src, scale); // expected-error-re {{needs target feature {{[(]?fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v2i16 old; float x; float y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f32(old, x, y, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f32(old, x, y, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v2i16 old; float x; float y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f32(old, x, y, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f32(old, x, y, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v2i16 old; v2f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v2i16 old; v2bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v2i16 old; v2f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v2i16 old; v2bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int old; float x; float y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f32(old, x, y, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f32(old, x, y, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int old; v2f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int old; v2bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(old, x, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(x, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(x, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(x, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(x, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(x, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v16f32 x; v16f32 y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(x, y, scale); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(x, y, scale); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v16f32 x; v16f32 y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(x, y, scale); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(x, y, scale); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { int old; _Float16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { int old; __bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_bf16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_bf16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { int old; float x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f32(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f32(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { int old; _Float16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { int old; __bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_bf16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_bf16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { int old; float x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f32(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f32(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?bf8-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int old; v2f16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int old; v2bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_bf16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_bf16(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int old; v2f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f32(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f32(old, x, seed, scale, 0); // expected-error-re {{needs target feature {{[(]?fp4-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32f16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32f16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_f16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_bf16(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 
   { v32f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_f32(x, seed, scale); // expected-error-re {{needs target feature {{[(]?f16bf16-to-fp6bf6-cvt-scale-insts([|)][^,]*)?$}}}}
   }
 }

@@ -11,58 +11,58 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f32_fp8(src, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_f32_fp8(src, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|)][^,]*)?$}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f32_bf8(src, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_f32_bf8(src, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|)][^,]*)?$}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f32_fp8_e5m3(src, 0); // expected-error-re {{needs target feature {{[(]?fp8e5m3-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_f32_fp8_e5m3(src, 0); // expected-error-re {{needs target feature {{[(]?fp8e5m3-insts([|)][^,]*)?$}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_pk_f32_fp8(src, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_f32_fp8(src, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|)][^,]*)?$}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_pk_f32_bf8(src, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_f32_bf8(src, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|)][^,]*)?$}}}}
   }
 
   { float x; float y; int old;
-    (void)__builtin_amdgcn_cvt_pk_fp8_f32(x, y, old, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_fp8_f32(x, y, old, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|)][^,]*)?$}}}}
   }
 
   { float x; float y; int old;
-    (void)__builtin_amdgcn_cvt_pk_bf8_f32(x, y, old, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_bf8_f32(x, y, old, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|)][^,]*)?$}}}}
   }
 
   { float x; float y; int old;
-    (void)__builtin_amdgcn_cvt_pk_fp8_f32_e5m3(x, y, old, 0); // expected-error-re {{needs target feature {{[(]?fp8e5m3-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_pk_fp8_f32_e5m3(x, y, old, 0); // expected-error-re {{needs target feature {{[(]?fp8e5m3-insts([|)][^,]*)?$}}}}
   }
 
   { float x; int seed; int old;
-    (void)__builtin_amdgcn_cvt_sr_fp8_f32(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_fp8_f32(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|)][^,]*)?$}}}}
   }
 
   { float x; int seed; int old;
-    (void)__builtin_amdgcn_cvt_sr_bf8_f32(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_bf8_f32(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?fp8-conversion-insts([|)][^,]*)?$}}}}
   }
 
   { float x; int seed; int old;
-    (void)__builtin_amdgcn_cvt_sr_fp8_f32_e5m3(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?fp8e5m3-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_fp8_f32_e5m3(x, seed, old, 0); // expected-error-re {{needs target feature {{[(]?fp8e5m3-insts([|)][^,]*)?$}}}}
   }
 
   { v2f16 old; float x; unsigned int seed;
-    (void)__builtin_amdgcn_cvt_sr_f16_f32(old, x, seed, 0); // expected-error-re {{needs target feature {{[(]?f32-to-f16bf16-cvt-sr-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_f16_f32(old, x, seed, 0); // expected-error-re {{needs target feature {{[(]?f32-to-f16bf16-cvt-sr-insts([|)][^,]*)?$}}}}
   }
 
   { v2bf16 old; float x; unsigned int seed;
-    (void)__builtin_amdgcn_cvt_sr_bf16_f32(old, x, seed, 0); // expected-error-re {{needs target feature {{[(]?f32-to-f16bf16-cvt-sr-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_cvt_sr_bf16_f32(old, x, seed, 0); // expected-error-re {{needs target feature {{[(]?f32-to-f16bf16-cvt-sr-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int seed;
-    (void)__builtin_amdgcn_prng_b32(seed); // expected-error-re {{needs target feature {{[(]?prng-inst([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_prng_b32(seed); // expected-error-re {{needs target feature {{[(]?prng-inst([|)][^,]*)?$}}}}
   }
 }

@@ -12,70 +12,70 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v2i16 a; v2i16 b; int c;
-    (void)__builtin_amdgcn_sdot2(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot2-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_sdot2(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot2-insts([|)][^,]*)?$}}}}
   }
 
   { int a; int b; int c;
-    (void)__builtin_amdgcn_sdot4(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot1-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_sdot4(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot1-insts([|)][^,]*)?$}}}}
   }
 
   { int a; int b; int c;
-    (void)__builtin_amdgcn_sdot8(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot1-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_sdot8(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot1-insts([|)][^,]*)?$}}}}
   }
 
   { v2u16 a; v2u16 b; unsigned int c;
-    (void)__builtin_amdgcn_udot2(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot2-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_udot2(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot2-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int a; unsigned int b; unsigned int c;
-    (void)__builtin_amdgcn_udot4(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot7-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_udot4(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot7-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int a; unsigned int b; unsigned int c;
-    (void)__builtin_amdgcn_udot8(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot7-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_udot8(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot7-insts([|)][^,]*)?$}}}}
   }
 
   { int a; int b; int c;
-    (void)__builtin_amdgcn_sudot4(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_sudot4(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot8-insts([|)][^,]*)?$}}}}
   }
 
   { int a; int b; int c;
-    (void)__builtin_amdgcn_sudot8(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_sudot8(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot8-insts([|)][^,]*)?$}}}}
   }
 
   { v2f16 a; v2f16 b; float c;
-    (void)__builtin_amdgcn_fdot2(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot10-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_fdot2(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot10-insts([|)][^,]*)?$}}}}
   }
 
   { v2i16 a; v2i16 b; float c;
-    (void)__builtin_amdgcn_fdot2_f32_bf16(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot12-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_fdot2_f32_bf16(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot12-insts([|)][^,]*)?$}}}}
   }
 
   { v2bf16 a; v2bf16 b; float c;
-    (void)__builtin_amdgcn_fdot2c_f32_bf16(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot13-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_fdot2c_f32_bf16(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?dot13-insts([|)][^,]*)?$}}}}
   }
 
   { v2f16 a; v2f16 b; _Float16 c;
-    (void)__builtin_amdgcn_fdot2_f16_f16(a, b, c); // expected-error-re {{needs target feature {{[(]?dot9-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_fdot2_f16_f16(a, b, c); // expected-error-re {{needs target feature {{[(]?dot9-insts([|)][^,]*)?$}}}}
   }
 
   { v2i16 a; v2i16 b; short c;
-    (void)__builtin_amdgcn_fdot2_bf16_bf16(a, b, c); // expected-error-re {{needs target feature {{[(]?dot9-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_fdot2_bf16_bf16(a, b, c); // expected-error-re {{needs target feature {{[(]?dot9-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int a; unsigned int b; float c;
-    (void)__builtin_amdgcn_dot4_f32_fp8_fp8(a, b, c); // expected-error-re {{needs target feature {{[(]?dot11-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_dot4_f32_fp8_fp8(a, b, c); // expected-error-re {{needs target feature {{[(]?dot11-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int a; unsigned int b; float c;
-    (void)__builtin_amdgcn_dot4_f32_fp8_bf8(a, b, c); // expected-error-re {{needs target feature {{[(]?dot11-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_dot4_f32_fp8_bf8(a, b, c); // expected-error-re {{needs target feature {{[(]?dot11-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int a; unsigned int b; float c;
-    (void)__builtin_amdgcn_dot4_f32_bf8_fp8(a, b, c); // expected-error-re {{needs target feature {{[(]?dot11-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_dot4_f32_bf8_fp8(a, b, c); // expected-error-re {{needs target feature {{[(]?dot11-insts([|)][^,]*)?$}}}}
   }
 
   { unsigned int a; unsigned int b; float c;
-    (void)__builtin_amdgcn_dot4_f32_bf8_bf8(a, b, c); // expected-error-re {{needs target feature {{[(]?dot11-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_dot4_f32_bf8_bf8(a, b, c); // expected-error-re {{needs target feature {{[(]?dot11-insts([|)][^,]*)?$}}}}
   }
 }

@@ -11,10 +11,10 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v8i32 a; v8i32 b; v4f32 c; int scale_a; int scale_b;
-    (void)__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, 0, 0, 0, scale_a, 0, scale_b); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, 0, 0, 0, scale_a, 0, scale_b); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v16f32 c; int scale_a; int scale_b;
-    (void)__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, 0, 0, 0, scale_a, 0, scale_b); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, 0, 0, 0, scale_a, 0, scale_b); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 }

@@ -21,114 +21,114 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v4f16 a; v8f16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|)][^,]*)?$}}}}
   }
 
   { v4f16 a; v8f16 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x16_f16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x16_f16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|)][^,]*)?$}}}}
   }
 
   { v8f16 a; v16f16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_f16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_f16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v8f16 a; v16f16 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_f16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_f16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v4i16 a; v8i16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x32_bf16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x32_bf16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|)][^,]*)?$}}}}
   }
 
   { v4i16 a; v8i16 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x16_bf16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x16_bf16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|)][^,]*)?$}}}}
   }
 
   { v8bf16 a; v16bf16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v8bf16 a; v16bf16 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf16(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v4i32 c; int index;
-    (void)__builtin_amdgcn_smfmac_i32_16x16x64_i8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_i32_16x16x64_i8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v16i32 c; int index;
-    (void)__builtin_amdgcn_smfmac_i32_32x32x32_i8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_i32_32x32x32_i8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?mai-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v4i32 c; int index;
-    (void)__builtin_amdgcn_smfmac_i32_16x16x128_i8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_i32_16x16x128_i8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v16i32 c; int index;
-    (void)__builtin_amdgcn_smfmac_i32_32x32x64_i8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_i32_32x32x64_i8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?fp8-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v8i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx950-insts([|)][^,]*)?$}}}}
   }
 }

@@ -17,58 +17,58 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v16fp16 a; v32fp16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x64_f16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x64_f16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16fp16 a; v32fp16 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x64_f16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x64_f16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16bf16 a; v32bf16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x64_bf16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x64_bf16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16bf16 a; v32bf16 b; v8bf16 c; int index;
-    (void)__builtin_amdgcn_swmmac_bf16_16x16x64_bf16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_bf16_16x16x64_bf16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16bf16 a; v32bf16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(0, a, 0, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, index, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v16i32 b; v8i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x128_iu8(0, a, 0, b, c, index, 0, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x128_iu8(0, a, 0, b, c, index, 0, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 }

@@ -17,66 +17,66 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v16f16 a; v16f16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16f16 a; v16f16 b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w64(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w64(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v16i16 a; v16i16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i16 a; v16i16 b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v16f16 a; v16f16 b; v16f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16f16 a; v16f16 b; v8f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v16f16 a; v16f16 b; v16f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16f16 a; v16f16 b; v8f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v16i16 a; v16i16 b; v16i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i16 a; v16i16 b; v8i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v16i16 a; v16i16 b; v16i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i16 a; v16i16 b; v8i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(a, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v4i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4i32 a; v4i32 b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v2i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v2i32 b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx11-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 }

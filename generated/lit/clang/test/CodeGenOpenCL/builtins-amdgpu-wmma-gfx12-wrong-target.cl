@@ -21,178 +21,178 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v8f16 a; v8f16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4f16 a; v4f16 b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v8f16 a; v8f16 b; v8f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4f16 a; v4f16 b; v4f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v8i16 a; v8i16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4i16 a; v4i16 b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v8i16 a; v8i16 b; v8i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4i16 a; v4i16 b; v4i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v2i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v2i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v2i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v2i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(a, b, c); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v8fp16 a; v16fp16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4fp16 a; v8fp16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v8fp16 a; v16fp16 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4fp16 a; v8fp16 b; v4fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v8i16 a; v16i16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4i16 a; v8i16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v8i16 a; v16i16 b; v8i16 c; int index;
-    (void)__builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v4i16 a; v8i16 b; v4i16 c; int index;
-    (void)__builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; v2i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; v2i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; v2i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; v2i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(a, b, c, index); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v2i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v2i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(0, a, 0, b, c, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v8i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; v2i32 b; v4i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { int a; v2i32 b; v8i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; int b; v4i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 
   { v2i32 a; v4i32 b; v8i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { int a; v2i32 b; v4i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|][^,]*)?,[(]?wavefrontsize64([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(0, a, 0, b, c, index, 0); // expected-error-re {{needs target feature {{[(]?gfx12-insts([|)][^,]*)?,[(]?wavefrontsize64([|)][^,]*)?$}}}}
   }
 }

@@ -12,26 +12,26 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(0, a, 0, b, 0, c); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(0, a, 0, b, 0, c); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v8i32 b; v16f32 c;
-    (void)__builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, 0, c); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, 0, c); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c; int scale_a; int scale_b;
-    (void)__builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(0, a, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(0, a, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c; long scale_a; long scale_b;
-    (void)__builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(0, a, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(0, a, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v8i32 b; v16f32 c; int scale_a; int scale_b;
-    (void)__builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v8i32 b; v16f32 c; long scale_a; long scale_b;
-    (void)__builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 }

@@ -16,94 +16,94 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v2f32 a; v2f32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x4_f32(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x4_f32(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16fp16 a; v16fp16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x32_f16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x32_f16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16fp16 a; v16fp16 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x32_f16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x32_f16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16bf16 a; v16bf16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x32_bf16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x32_bf16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16bf16 a; v16bf16 b; v8bf16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x32_bf16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x32_bf16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16bf16 a; v16bf16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(0, a, 0, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v16i32 a; v16i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, 0, c, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 
   { v8i32 a; v8i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x64_iu8(0, a, 0, b, c, 0, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|][^,]*)?,[(]?wavefrontsize32([|][^,]*)?$}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x64_iu8(0, a, 0, b, c, 0, 0, 0); // expected-error-re {{needs target feature {{[(]?gfx1250-insts([|)][^,]*)?,[(]?wavefrontsize32([|)][^,]*)?$}}}}
   }
 }

@@ -7,462 +7,462 @@ struct wrong { int field; };
 extern "C" __attribute__((device)) void test_errors(int variable_, struct wrong wrong_) {
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m16n16k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_ld_a(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m16n16k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_ld_b(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m16n16k16_ld_c_f16(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_ld_c_f16(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_ld_c_f16(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const float *p; unsigned int stride;
-    (void)__hmma_m16n16k16_ld_c_f32(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_ld_c_f32(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_ld_c_f32(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m32n8k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_ld_a(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m32n8k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_ld_b(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m32n8k16_ld_c_f16(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_ld_c_f16(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_ld_c_f16(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const float *p; unsigned int stride;
-    (void)__hmma_m32n8k16_ld_c_f32(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_ld_c_f32(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_ld_c_f32(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m8n32k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_ld_a(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m8n32k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_ld_b(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__hmma_m8n32k16_ld_c_f16(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_ld_c_f16(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_ld_c_f16(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const float *p; unsigned int stride;
-    (void)__hmma_m8n32k16_ld_c_f32(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_ld_c_f32(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_ld_c_f32(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m16n16k16_ld_a_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m16n16k16_ld_a_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m16n16k16_ld_a_s8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m16n16k16_ld_a_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m16n16k16_ld_a_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m16n16k16_ld_a_u8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m16n16k16_ld_b_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m16n16k16_ld_b_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m16n16k16_ld_b_s8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m16n16k16_ld_b_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m16n16k16_ld_b_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m16n16k16_ld_b_u8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m16n16k16_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m16n16k16_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m16n16k16_ld_c(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m32n8k16_ld_a_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m32n8k16_ld_a_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m32n8k16_ld_a_s8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m32n8k16_ld_a_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m32n8k16_ld_a_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m32n8k16_ld_a_u8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m32n8k16_ld_b_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m32n8k16_ld_b_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m32n8k16_ld_b_s8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m32n8k16_ld_b_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m32n8k16_ld_b_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m32n8k16_ld_b_u8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m32n8k16_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m32n8k16_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m32n8k16_ld_c(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n32k16_ld_a_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n32k16_ld_a_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n32k16_ld_a_s8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n32k16_ld_a_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n32k16_ld_a_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n32k16_ld_a_u8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n32k16_ld_b_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n32k16_ld_b_s8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n32k16_ld_b_s8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n32k16_ld_b_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n32k16_ld_b_u8(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n32k16_ld_b_u8(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n32k16_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n32k16_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n32k16_ld_c(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n8k32_ld_a_s4(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n8k32_ld_a_s4(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n8k32_ld_a_s4(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n8k32_ld_a_u4(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n8k32_ld_a_u4(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n8k32_ld_a_u4(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n8k32_ld_b_s4(wrong_, p, stride, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n8k32_ld_b_s4(wrong_, p, stride, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n8k32_ld_b_s4(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n8k32_ld_b_u4(wrong_, p, stride, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n8k32_ld_b_u4(wrong_, p, stride, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n8k32_ld_b_u4(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__imma_m8n8k32_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n8k32_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n8k32_ld_c(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__bmma_m8n8k128_ld_a_b1(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__bmma_m8n8k128_ld_a_b1(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__bmma_m8n8k128_ld_a_b1(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__bmma_m8n8k128_ld_b_b1(wrong_, p, stride, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__bmma_m8n8k128_ld_b_b1(wrong_, p, stride, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__bmma_m8n8k128_ld_b_b1(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__bmma_m8n8k128_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__bmma_m8n8k128_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__bmma_m8n8k128_ld_c(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { double *out; const double *p; unsigned int stride;
-    (void)__dmma_m8n8k4_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__dmma_m8n8k4_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__dmma_m8n8k4_ld_a(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { double *out; const double *p; unsigned int stride;
-    (void)__dmma_m8n8k4_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__dmma_m8n8k4_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__dmma_m8n8k4_ld_b(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { double *out; const double *p; unsigned int stride;
-    (void)__dmma_m8n8k4_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__dmma_m8n8k4_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__dmma_m8n8k4_ld_c(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__mma_bf16_m16n16k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m16n16k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m16n16k16_ld_a(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__mma_bf16_m16n16k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m16n16k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m16n16k16_ld_b(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__mma_bf16_m32n8k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m32n8k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m32n8k16_ld_a(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__mma_bf16_m32n8k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m32n8k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m32n8k16_ld_b(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__mma_bf16_m8n32k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m8n32k16_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m8n32k16_ld_a(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__mma_bf16_m8n32k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m8n32k16_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m8n32k16_ld_b(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__mma_tf32_m16n16k8_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_tf32_m16n16k8_ld_a(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_tf32_m16n16k8_ld_a(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *p; unsigned int stride;
-    (void)__mma_tf32_m16n16k8_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_tf32_m16n16k8_ld_b(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_tf32_m16n16k8_ld_b(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const float *p; unsigned int stride;
-    (void)__mma_tf32_m16n16k8_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_tf32_m16n16k8_ld_c(wrong_, p, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_tf32_m16n16k8_ld_c(out, p, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *p; const int *d; unsigned int stride;
-    (void)__hmma_m16n16k16_st_c_f16(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_st_c_f16(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_st_c_f16(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *p; const float *d; unsigned int stride;
-    (void)__hmma_m16n16k16_st_c_f32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_st_c_f32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_st_c_f32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *p; const int *d; unsigned int stride;
-    (void)__hmma_m32n8k16_st_c_f16(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_st_c_f16(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_st_c_f16(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *p; const float *d; unsigned int stride;
-    (void)__hmma_m32n8k16_st_c_f32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_st_c_f32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_st_c_f32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *p; const int *d; unsigned int stride;
-    (void)__hmma_m8n32k16_st_c_f16(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_st_c_f16(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_st_c_f16(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *p; const float *d; unsigned int stride;
-    (void)__hmma_m8n32k16_st_c_f32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_st_c_f32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_st_c_f32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *p; const int *d; unsigned int stride;
-    (void)__imma_m16n16k16_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m16n16k16_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m16n16k16_st_c_i32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *p; const int *d; unsigned int stride;
-    (void)__imma_m32n8k16_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m32n8k16_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m32n8k16_st_c_i32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *p; const int *d; unsigned int stride;
-    (void)__imma_m8n32k16_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n32k16_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n32k16_st_c_i32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *p; const int *d; unsigned int stride;
-    (void)__imma_m8n8k32_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n8k32_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n8k32_st_c_i32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *p; const int *d; unsigned int stride;
-    (void)__bmma_m8n8k128_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__bmma_m8n8k128_st_c_i32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__bmma_m8n8k128_st_c_i32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { double *p; const double *d; unsigned int stride;
-    (void)__dmma_m8n8k4_st_c_f64(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__dmma_m8n8k4_st_c_f64(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__dmma_m8n8k4_st_c_f64(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *p; const float *d; unsigned int stride;
-    (void)__mma_m16n16k8_st_c_f32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_m16n16k8_st_c_f32(wrong_, d, stride, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_m16n16k8_st_c_f32(p, d, stride, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__hmma_m16n16k16_mma_f16f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_mma_f16f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_mma_f16f16(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m16n16k16_mma_f16f16(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const float *c;
-    (void)__hmma_m16n16k16_mma_f16f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_mma_f16f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_mma_f16f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m16n16k16_mma_f16f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const int *c;
-    (void)__hmma_m16n16k16_mma_f32f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_mma_f32f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_mma_f32f16(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m16n16k16_mma_f32f16(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const float *c;
-    (void)__hmma_m16n16k16_mma_f32f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m16n16k16_mma_f32f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m16n16k16_mma_f32f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m16n16k16_mma_f32f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__hmma_m32n8k16_mma_f16f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_mma_f16f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_mma_f16f16(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m32n8k16_mma_f16f16(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const float *c;
-    (void)__hmma_m32n8k16_mma_f16f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_mma_f16f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_mma_f16f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m32n8k16_mma_f16f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const int *c;
-    (void)__hmma_m32n8k16_mma_f32f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_mma_f32f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_mma_f32f16(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m32n8k16_mma_f32f16(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const float *c;
-    (void)__hmma_m32n8k16_mma_f32f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m32n8k16_mma_f32f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m32n8k16_mma_f32f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m32n8k16_mma_f32f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__hmma_m8n32k16_mma_f16f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_mma_f16f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_mma_f16f16(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m8n32k16_mma_f16f16(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const float *c;
-    (void)__hmma_m8n32k16_mma_f16f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_mma_f16f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_mma_f16f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m8n32k16_mma_f16f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const int *c;
-    (void)__hmma_m8n32k16_mma_f32f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_mma_f32f16(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_mma_f32f16(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m8n32k16_mma_f32f16(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const float *c;
-    (void)__hmma_m8n32k16_mma_f32f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__hmma_m8n32k16_mma_f32f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__hmma_m8n32k16_mma_f32f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__hmma_m8n32k16_mma_f32f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { double *out; const double *a; const double *b; const double *c;
-    (void)__dmma_m8n8k4_mma_f64(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__dmma_m8n8k4_mma_f64(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__dmma_m8n8k4_mma_f64(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__dmma_m8n8k4_mma_f64(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const float *c;
-    (void)__mma_bf16_m16n16k16_mma_f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m16n16k16_mma_f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m16n16k16_mma_f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__mma_bf16_m16n16k16_mma_f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const float *c;
-    (void)__mma_bf16_m32n8k16_mma_f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m32n8k16_mma_f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m32n8k16_mma_f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__mma_bf16_m32n8k16_mma_f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const float *c;
-    (void)__mma_bf16_m8n32k16_mma_f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_bf16_m8n32k16_mma_f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_bf16_m8n32k16_mma_f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__mma_bf16_m8n32k16_mma_f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float *out; const int *a; const int *b; const float *c;
-    (void)__mma_tf32_m16n16k8_mma_f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__mma_tf32_m16n16k8_mma_f32(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__mma_tf32_m16n16k8_mma_f32(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__mma_tf32_m16n16k8_mma_f32(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__imma_m16n16k16_mma_s8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m16n16k16_mma_s8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m16n16k16_mma_s8(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__imma_m16n16k16_mma_s8(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__imma_m16n16k16_mma_u8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m16n16k16_mma_u8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m16n16k16_mma_u8(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__imma_m16n16k16_mma_u8(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__imma_m32n8k16_mma_s8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m32n8k16_mma_s8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m32n8k16_mma_s8(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__imma_m32n8k16_mma_s8(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__imma_m32n8k16_mma_u8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m32n8k16_mma_u8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m32n8k16_mma_u8(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__imma_m32n8k16_mma_u8(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__imma_m8n32k16_mma_s8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n32k16_mma_s8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n32k16_mma_s8(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__imma_m8n32k16_mma_s8(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__imma_m8n32k16_mma_u8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n32k16_mma_u8(wrong_, a, b, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n32k16_mma_u8(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__imma_m8n32k16_mma_u8(out, a, b, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__imma_m8n8k32_mma_s4(wrong_, a, b, c, 1, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n8k32_mma_s4(wrong_, a, b, c, 1, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n8k32_mma_s4(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__imma_m8n8k32_mma_s4(out, a, b, c, 1, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__imma_m8n8k32_mma_u4(wrong_, a, b, c, 1, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__imma_m8n8k32_mma_u4(wrong_, a, b, c, 1, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__imma_m8n8k32_mma_u4(out, a, b, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__imma_m8n8k32_mma_u4(out, a, b, c, 1, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__bmma_m8n8k128_mma_xor_popc_b1(wrong_, a, b, c, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__bmma_m8n8k128_mma_xor_popc_b1(wrong_, a, b, c, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__bmma_m8n8k128_mma_xor_popc_b1(out, a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int *out; const int *a; const int *b; const int *c;
-    (void)__bmma_m8n8k128_mma_and_popc_b1(wrong_, a, b, c, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__bmma_m8n8k128_mma_and_popc_b1(wrong_, a, b, c, 1); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__bmma_m8n8k128_mma_and_popc_b1(out, a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 }

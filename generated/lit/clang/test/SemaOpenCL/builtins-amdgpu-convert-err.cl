@@ -11,71 +11,71 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f32_fp8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_f32_fp8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_f32_fp8(src, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f32_bf8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_f32_bf8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_f32_bf8(src, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f32_fp8_e5m3(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_f32_fp8_e5m3(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_f32_fp8_e5m3(src, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_pk_f32_fp8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_f32_fp8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_pk_f32_fp8(src, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_pk_f32_bf8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_f32_bf8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_pk_f32_bf8(src, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float x; float y; int old;
-    (void)__builtin_amdgcn_cvt_pk_fp8_f32(wrong_, y, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_fp8_f32(wrong_, y, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_pk_fp8_f32(x, y, old, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float x; float y; int old;
-    (void)__builtin_amdgcn_cvt_pk_bf8_f32(wrong_, y, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_bf8_f32(wrong_, y, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_pk_bf8_f32(x, y, old, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float x; float y; int old;
-    (void)__builtin_amdgcn_cvt_pk_fp8_f32_e5m3(wrong_, y, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_fp8_f32_e5m3(wrong_, y, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_pk_fp8_f32_e5m3(x, y, old, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float x; int seed; int old;
-    (void)__builtin_amdgcn_cvt_sr_fp8_f32(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_fp8_f32(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_sr_fp8_f32(x, seed, old, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float x; int seed; int old;
-    (void)__builtin_amdgcn_cvt_sr_bf8_f32(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_bf8_f32(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_sr_bf8_f32(x, seed, old, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float x; int seed; int old;
-    (void)__builtin_amdgcn_cvt_sr_fp8_f32_e5m3(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_fp8_f32_e5m3(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_sr_fp8_f32_e5m3(x, seed, old, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2f16 old; float x; unsigned int seed;
-    (void)__builtin_amdgcn_cvt_sr_f16_f32(wrong_, x, seed, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_f16_f32(wrong_, x, seed, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_sr_f16_f32(old, x, seed, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2bf16 old; float x; unsigned int seed;
-    (void)__builtin_amdgcn_cvt_sr_bf16_f32(wrong_, x, seed, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_bf16_f32(wrong_, x, seed, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_sr_bf16_f32(old, x, seed, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int seed;
-    (void)__builtin_amdgcn_prng_b32(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_prng_b32(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 }

@@ -18,255 +18,255 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f16_fp8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_f16_fp8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_f16_fp8(src, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int src;
-    (void)__builtin_amdgcn_cvt_f16_bf8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_f16_bf8(wrong_, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_f16_bf8(src, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { short src;
-    (void)__builtin_amdgcn_cvt_pk_f16_fp8(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_f16_fp8(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { short src;
-    (void)__builtin_amdgcn_cvt_pk_f16_bf8(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_f16_bf8(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2fp16 x;
-    (void)__builtin_amdgcn_cvt_pk_fp8_f16(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_fp8_f16(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2fp16 x;
-    (void)__builtin_amdgcn_cvt_pk_bf8_f16(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_pk_bf8_f16(wrong_); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { _Float16 x; int seed; unsigned int old;
-    (void)__builtin_amdgcn_cvt_sr_fp8_f16(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_fp8_f16(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_sr_fp8_f16(x, seed, old, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { _Float16 x; int seed; unsigned int old;
-    (void)__builtin_amdgcn_cvt_sr_bf8_f16(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_bf8_f16(wrong_, seed, old, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_sr_bf8_f16(x, seed, old, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float x; float y; int seed;
-    (void)__builtin_amdgcn_cvt_sr_pk_f16_f32(wrong_, y, seed); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_pk_f16_f32(wrong_, y, seed); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { float x; float y; int seed;
-    (void)__builtin_amdgcn_cvt_sr_pk_bf16_f32(wrong_, y, seed); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_sr_pk_bf16_f32(wrong_, y, seed); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp8_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_bf8_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_fp6_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk16_bf6_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8fp16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8f32 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk8_fp4_f32(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp8_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_bf8_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_fp6_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk16_bf6_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8fp16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk8_fp4_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp8(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp8(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp8(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f16_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f16_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f16_bf8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f16_bf8(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_bf16_bf8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_bf16_bf8(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v2u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f32_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f32_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f32_bf8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f32_bf8(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_f16_fp6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_f16_fp6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_f16_fp6(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_f16_fp6(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_bf16_fp6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_bf16_fp6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_bf16_fp6(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_bf16_fp6(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_f32_fp6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_f32_fp6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_f32_fp6(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_f32_fp6(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_f16_bf6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_f16_bf6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_f16_bf6(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_f16_bf6(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_bf16_bf6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_bf16_bf6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_bf16_bf6(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_bf16_bf6(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { v3u32 src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk16_f32_bf6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk16_f32_bf6(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_f32_bf6(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk16_f32_bf6(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { unsigned int src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp4(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f16_fp4(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { unsigned int src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp4(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_bf16_fp4(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }
 
   { unsigned int src; unsigned int scale;
-    (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp4(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scale_pk8_f32_fp4(src, scale, 16); // expected-error {{argument value 16 is outside the valid range [0, 15]}}
   }

@@ -17,231 +17,231 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_f32_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_f32_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_f32_fp8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_f32_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_f32_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_f32_bf8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2f16 old; int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_f16_fp8(wrong_, src, scale, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_f16_fp8(wrong_, src, scale, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_f16_fp8(old, src, scale, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scalef32_f16_fp8(old, src, scale, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2f16 old; int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_f16_bf8(wrong_, src, scale, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_f16_bf8(wrong_, src, scale, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_f16_bf8(old, src, scale, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_cvt_scalef32_f16_bf8(old, src, scale, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_f16_bf8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_bf8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_bf8(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_f32_bf8(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp4(wrong_, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_f32_fp4(src, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_f16_fp6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_f16_bf6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf16_fp6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf16_bf6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v6u32 src; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_f32_bf6(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i16 old; float x; float y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f32(wrong_, x, y, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f32(wrong_, x, y, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f32(old, x, y, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 old; float x; float y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f32(wrong_, x, y, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f32(wrong_, x, y, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f32(old, x, y, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 old; v2f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_f16(old, x, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 old; v2bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_fp8_bf16(old, x, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 old; v2f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_f16(old, x, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 old; v2bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(old, x, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int old; float x; float y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f32(wrong_, x, y, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f32(wrong_, x, y, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f32(old, x, y, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int old; v2f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_f16(old, x, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int old; v2bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(wrong_, x, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(old, x, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v32f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_fp6_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v32bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_fp6_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v32f16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf6_f16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v32bf16 x; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_pk32_bf6_bf16(wrong_, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16f32 x; v16f32 y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(wrong_, y, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(wrong_, y, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16f32 x; v16f32 y; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(wrong_, y, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_2xpk16_bf6_f32(wrong_, y, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int old; _Float16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f16(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int old; __bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_bf16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_bf16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_bf16(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int old; float x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f32(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f32(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_fp8_f32(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int old; _Float16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f16(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int old; __bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_bf16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_bf16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_bf16(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int old; float x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f32(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f32(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_bf8_f32(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int old; v2f16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f16(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int old; v2bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_bf16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_bf16(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_bf16(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int old; v2f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f32(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f32(wrong_, x, seed, scale, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f32(old, x, seed, scale, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v32f16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v32bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v32f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_fp6_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v32f16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_f16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v32bf16 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_bf16(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v32f32 x; unsigned int seed; float scale;
-    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_cvt_scalef32_sr_pk32_bf6_f32(wrong_, seed, scale); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 }

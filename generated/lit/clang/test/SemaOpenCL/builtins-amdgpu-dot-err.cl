@@ -12,85 +12,85 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v2i16 a; v2i16 b; int c;
-    (void)__builtin_amdgcn_sdot2(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_sdot2(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_sdot2(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; int c;
-    (void)__builtin_amdgcn_sdot4(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_sdot4(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_sdot4(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; int c;
-    (void)__builtin_amdgcn_sdot8(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_sdot8(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_sdot8(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2u16 a; v2u16 b; unsigned int c;
-    (void)__builtin_amdgcn_udot2(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_udot2(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_udot2(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int a; unsigned int b; unsigned int c;
-    (void)__builtin_amdgcn_udot4(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_udot4(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_udot4(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { unsigned int a; unsigned int b; unsigned int c;
-    (void)__builtin_amdgcn_udot8(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_udot8(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_udot8(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; int c;
-    (void)__builtin_amdgcn_sudot4(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_sudot4(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_sudot4(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_sudot4(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_sudot4(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; int c;
-    (void)__builtin_amdgcn_sudot8(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_sudot8(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_sudot8(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_sudot8(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_sudot8(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2f16 a; v2f16 b; float c;
-    (void)__builtin_amdgcn_fdot2(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_fdot2(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_fdot2(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 a; v2i16 b; float c;
-    (void)__builtin_amdgcn_fdot2_f32_bf16(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_fdot2_f32_bf16(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_fdot2_f32_bf16(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2bf16 a; v2bf16 b; float c;
-    (void)__builtin_amdgcn_fdot2c_f32_bf16(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_fdot2c_f32_bf16(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_fdot2c_f32_bf16(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2f16 a; v2f16 b; _Float16 c;
-    (void)__builtin_amdgcn_fdot2_f16_f16(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_fdot2_f16_f16(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i16 a; v2i16 b; short c;
-    (void)__builtin_amdgcn_fdot2_bf16_bf16(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_fdot2_bf16_bf16(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { unsigned int a; unsigned int b; float c;
-    (void)__builtin_amdgcn_dot4_f32_fp8_fp8(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_dot4_f32_fp8_fp8(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { unsigned int a; unsigned int b; float c;
-    (void)__builtin_amdgcn_dot4_f32_fp8_bf8(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_dot4_f32_fp8_bf8(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { unsigned int a; unsigned int b; float c;
-    (void)__builtin_amdgcn_dot4_f32_bf8_fp8(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_dot4_f32_bf8_fp8(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { unsigned int a; unsigned int b; float c;
-    (void)__builtin_amdgcn_dot4_f32_bf8_bf8(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_dot4_f32_bf8_bf8(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 }

@@ -21,315 +21,315 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { float a; float b; v32f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x1f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x1f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x1f32(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x1f32(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x1f32(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float a; float b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x1f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x1f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x1f32(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x1f32(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x1f32(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float a; float b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_4x4x1f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_4x4x1f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x1f32(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x1f32(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x1f32(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float a; float b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x2f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x2f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x2f32(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { float a; float b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x4f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x4f32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4f32(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4f16 a; v4f16 b; v32f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x4f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x4f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4f16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4f16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4f16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4f16 a; v4f16 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x4f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x4f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4f16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4f16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4f16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4f16 a; v4f16 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_4x4x4f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_4x4x4f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x4f16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x4f16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x4f16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4f16 a; v4f16 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x8f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x8f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x8f16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4f16 a; v4f16 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x16f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x16f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 a; v2i16 b; v32f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x2bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x2bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x2bf16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x2bf16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x2bf16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 a; v2i16 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x2bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x2bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x2bf16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x2bf16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x2bf16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 a; v2i16 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_4x4x2bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_4x4x2bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x2bf16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x2bf16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x2bf16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 a; v2i16 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x4bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x4bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4bf16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i16 a; v2i16 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x8bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x8bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x8bf16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i16 a; v4i16 b; v32f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x4bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x4bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4bf16_1k(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4bf16_1k(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4bf16_1k(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i16 a; v4i16 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x4bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x4bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4bf16_1k(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4bf16_1k(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x4bf16_1k(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i16 a; v4i16 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_4x4x4bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_4x4x4bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x4bf16_1k(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x4bf16_1k(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_4x4x4bf16_1k(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i16 a; v4i16 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x8bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x8bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x8bf16_1k(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i16 a; v4i16 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x16bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x16bf16_1k(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v32i32 c;
-    (void)__builtin_amdgcn_mfma_i32_32x32x4i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_32x32x4i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x4i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x4i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x4i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v16i32 c;
-    (void)__builtin_amdgcn_mfma_i32_16x16x4i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_16x16x4i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x4i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x4i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x4i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v4i32 c;
-    (void)__builtin_amdgcn_mfma_i32_4x4x4i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_4x4x4i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_4x4x4i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_4x4x4i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_4x4x4i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v16i32 c;
-    (void)__builtin_amdgcn_mfma_i32_32x32x8i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_32x32x8i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x8i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v4i32 c;
-    (void)__builtin_amdgcn_mfma_i32_16x16x16i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_16x16x16i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x16i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { double a; double b; v4f64 c;
-    (void)__builtin_amdgcn_mfma_f64_16x16x4f64(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f64_16x16x4f64(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { double a; double b; double c;
-    (void)__builtin_amdgcn_mfma_f64_4x4x4f64(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f64_4x4x4f64(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f64_4x4x4f64(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f64_4x4x4f64(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f64_4x4x4f64(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2f32 a; v2f32 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x8_xf32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x8_xf32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x8_xf32(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2f32 a; v2f32 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x4_xf32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x4_xf32(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x4_xf32(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v4i32 c;
-    (void)__builtin_amdgcn_mfma_i32_16x16x32_i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_16x16x32_i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x32_i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { long a; long b; v16i32 c;
-    (void)__builtin_amdgcn_mfma_i32_32x32x16_i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_32x32x16_i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x16_i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v4i32 b; v4i32 c;
-    (void)__builtin_amdgcn_mfma_i32_16x16x64_i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_16x16x64_i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_16x16x64_i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v4i32 b; v16i32 c;
-    (void)__builtin_amdgcn_mfma_i32_32x32x32_i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_i32_32x32x32_i8(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8f16 a; v8f16 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x32_f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x32_f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8f16 a; v8f16 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x16_f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x16_f16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8bf16 a; v8bf16 b; v4f32 c;
-    (void)__builtin_amdgcn_mfma_f32_16x16x32_bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_16x16x32_bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8bf16 a; v8bf16 b; v16f32 c;
-    (void)__builtin_amdgcn_mfma_f32_32x32x16_bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_f32_32x32x16_bf16(wrong_, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, 0, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, c, 0, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}

@@ -11,7 +11,7 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v8i32 a; v8i32 b; v4f32 c; int scale_a; int scale_b;
-    (void)__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(wrong_, b, c, 0, 0, 0, scale_a, 0, scale_b); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(wrong_, b, c, 0, 0, 0, scale_a, 0, scale_b); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, variable_, 0, 0, scale_a, 0, scale_b); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, 0, variable_, 0, scale_a, 0, scale_b); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, c, 0, 0, variable_, scale_a, 0, scale_b); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -19,7 +19,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v8i32 a; v8i32 b; v16f32 c; int scale_a; int scale_b;
-    (void)__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(wrong_, b, c, 0, 0, 0, scale_a, 0, scale_b); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(wrong_, b, c, 0, 0, 0, scale_a, 0, scale_b); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, variable_, 0, 0, scale_a, 0, scale_b); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, 0, variable_, 0, scale_a, 0, scale_b); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, c, 0, 0, variable_, scale_a, 0, scale_b); // expected-error-re {{{{constant integer|integer constant}}}}

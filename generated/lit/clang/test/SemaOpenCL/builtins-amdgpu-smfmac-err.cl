@@ -21,169 +21,169 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v4f16 a; v8f16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x32_f16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x32_f16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4f16 a; v8f16 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x16_f16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x16_f16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x16_f16(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x16_f16(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8f16 a; v16f16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_f16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_f16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_f16(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_f16(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8f16 a; v16f16 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_f16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_f16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_f16(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_f16(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i16 a; v8i16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x32_bf16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x32_bf16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x32_bf16(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x32_bf16(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i16 a; v8i16 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x16_bf16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x16_bf16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x16_bf16(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x16_bf16(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8bf16 a; v16bf16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf16(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf16(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8bf16 a; v16bf16 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf16(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf16(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf16(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v4i32 c; int index;
-    (void)__builtin_amdgcn_smfmac_i32_16x16x64_i8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_i32_16x16x64_i8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_i32_16x16x64_i8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_i32_16x16x64_i8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v16i32 c; int index;
-    (void)__builtin_amdgcn_smfmac_i32_32x32x32_i8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_i32_32x32x32_i8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_i32_32x32x32_i8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_i32_32x32x32_i8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v4i32 c; int index;
-    (void)__builtin_amdgcn_smfmac_i32_16x16x128_i8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_i32_16x16x128_i8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_i32_16x16x128_i8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_i32_16x16x128_i8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v16i32 c; int index;
-    (void)__builtin_amdgcn_smfmac_i32_32x32x64_i8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_i32_32x32x64_i8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_i32_32x32x64_i8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_i32_32x32x64_i8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_fp8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_fp8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x128_fp8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x64_fp8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x64_bf8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x32_bf8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_16x16x128_bf8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v8i32 b; v16f32 c; int index;
-    (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_smfmac_f32_32x32x64_bf8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }

@@ -17,7 +17,7 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v16fp16 a; v32fp16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x64_f16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x64_f16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x64_f16(variable_, a, 0, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x64_f16(0, a, variable_, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x64_f16(0, a, 0, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -25,7 +25,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16fp16 a; v32fp16 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x64_f16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x64_f16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x64_f16(variable_, a, 0, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x64_f16(0, a, variable_, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x64_f16(0, a, 0, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -33,7 +33,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16bf16 a; v32bf16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x64_bf16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x64_bf16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x64_bf16(variable_, a, 0, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x64_bf16(0, a, variable_, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x64_bf16(0, a, 0, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -41,7 +41,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16bf16 a; v32bf16 b; v8bf16 c; int index;
-    (void)__builtin_amdgcn_swmmac_bf16_16x16x64_bf16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_bf16_16x16x64_bf16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_bf16_16x16x64_bf16(variable_, a, 0, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_bf16_16x16x64_bf16(0, a, variable_, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_bf16_16x16x64_bf16(0, a, 0, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -49,7 +49,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16bf16 a; v32bf16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(0, wrong_, 0, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(variable_, a, 0, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(0, a, variable_, b, c, index, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_bf16f32_16x16x64_bf16(0, a, 0, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -57,55 +57,55 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v8i32 a; v16i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v16i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x128_fp8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v16i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v16i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f32_16x16x128_bf8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v16i32 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v16i32 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x128_fp8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v16i32 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_fp8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v16i32 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(wrong_, b, c, index, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, index, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_f16_16x16x128_bf8_bf8(a, b, c, index, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v16i32 b; v8i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x128_iu8(0, wrong_, 0, b, c, index, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x128_iu8(0, wrong_, 0, b, c, index, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x128_iu8(variable_, a, 0, b, c, index, 0, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x128_iu8(0, a, variable_, b, c, index, 0, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x128_iu8(0, a, 0, b, c, index, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}

@@ -17,84 +17,84 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v16f16 a; v16f16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w32(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w32(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16f16 a; v16f16 b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w64(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w64(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16i16 a; v16i16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16i16 a; v16i16 b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w64(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v16f16 a; v16f16 b; v16f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16f16 a; v16f16 b; v8f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16f16 a; v16f16 b; v16f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w32(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16f16 a; v16f16 b; v8f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i16 a; v16i16 b; v16i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i16 a; v16i16 b; v8i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i16 a; v16i16 b; v16i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w32(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i16 a; v16i16 b; v8i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(wrong_, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_tied_w64(a, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v4i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v4i32 a; v4i32 b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v2i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v2i32 b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}

@@ -21,212 +21,212 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v8f16 a; v8f16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v4f16 a; v4f16 b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_f16_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8f16 a; v8f16 b; v8f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v4f16 a; v4f16 b; v4f16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x16_f16_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8i16 a; v8i16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v4i16 a; v4i16 b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf16_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8i16 a; v8i16 b; v8i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v4i16 a; v4i16 b; v4i16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x16_bf16_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v2i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int a; int b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v2i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int a; int b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v2i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int a; int b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v2i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int a; int b; v4f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w64_gfx12(wrong_, b, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8fp16 a; v16fp16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_f16_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v4fp16 a; v8fp16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_f16_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8fp16 a; v16fp16 b; v8fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x32_f16_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v4fp16 a; v8fp16 b; v4fp16 c; int index;
-    (void)__builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f16_16x16x32_f16_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8i16 a; v16i16 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf16_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v4i16 a; v8i16 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf16_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v8i16 a; v16i16 b; v8i16 c; int index;
-    (void)__builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v4i16 a; v8i16 b; v4i16 c; int index;
-    (void)__builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_bf16_16x16x32_bf16_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v4i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int a; v2i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_fp8_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v4i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int a; v2i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_fp8_bf8_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v4i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int a; v2i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_fp8_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v4i32 b; v8f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w32(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { int a; v2i32 b; v4f32 c; int index;
-    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_f32_16x16x32_bf8_bf8_w64(wrong_, b, c, index); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
   }
 
   { v2i32 a; v2i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu8_w64_gfx12(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w32_gfx12(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x16_iu4_w64_gfx12(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v2i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w32_gfx12(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v4i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(0, wrong_, 0, b, c, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(variable_, a, 0, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(0, a, variable_, b, c, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x32_iu4_w64_gfx12(0, a, 0, b, c, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v8i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(variable_, a, 0, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(0, a, variable_, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w32(0, a, 0, b, c, index, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; v2i32 b; v4i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(variable_, a, 0, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(0, a, variable_, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu8_w64(0, a, 0, b, c, index, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; v2i32 b; v8i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(variable_, a, 0, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(0, a, variable_, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w32(0, a, 0, b, c, index, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; int b; v4i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(variable_, a, 0, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(0, a, variable_, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x32_iu4_w64(0, a, 0, b, c, index, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v2i32 a; v4i32 b; v8i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(variable_, a, 0, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(0, a, variable_, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w32(0, a, 0, b, c, index, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { int a; v2i32 b; v4i32 c; int index;
-    (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(0, wrong_, 0, b, c, index, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(variable_, a, 0, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(0, a, variable_, b, c, index, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_swmmac_i32_16x16x64_iu4_w64(0, a, 0, b, c, index, variable_); // expected-error-re {{{{constant integer|integer constant}}}}

@@ -16,7 +16,7 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v2f32 a; v2f32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x4_f32(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x4_f32(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x4_f32(variable_, a, 0, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x4_f32(0, a, variable_, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x4_f32(0, a, 0, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -25,7 +25,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16fp16 a; v16fp16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x32_f16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x32_f16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x32_f16(variable_, a, 0, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x32_f16(0, a, variable_, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x32_f16(0, a, 0, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -34,7 +34,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16fp16 a; v16fp16 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x32_f16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x32_f16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x32_f16(variable_, a, 0, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x32_f16(0, a, variable_, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x32_f16(0, a, 0, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -43,7 +43,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16bf16 a; v16bf16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x32_bf16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x32_bf16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x32_bf16(variable_, a, 0, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x32_bf16(0, a, variable_, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x32_bf16(0, a, 0, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -52,7 +52,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16bf16 a; v16bf16 b; v8bf16 c;
-    (void)__builtin_amdgcn_wmma_bf16_16x16x32_bf16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_bf16_16x16x32_bf16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_bf16_16x16x32_bf16(variable_, a, 0, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_bf16_16x16x32_bf16(0, a, variable_, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_bf16_16x16x32_bf16(0, a, 0, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -61,7 +61,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16bf16 a; v16bf16 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(0, wrong_, 0, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(variable_, a, 0, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(0, a, variable_, b, 0, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_bf16f32_16x16x32_bf16(0, a, 0, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -70,119 +70,119 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v8i32 a; v8i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v8i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v8i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v8i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_fp8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_fp8_bf8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v8i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_fp8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v8i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_fp8_bf8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v8i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_fp8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v8i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x64_bf8_bf8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_fp8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_fp8_bf8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_fp8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8fp16 c;
-    (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(wrong_, b, 0, c, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, variable_, c, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, 0, c, variable_, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f16_16x16x128_bf8_bf8(a, b, 0, c, 0, variable_); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v8i32 a; v8i32 b; v8i32 c;
-    (void)__builtin_amdgcn_wmma_i32_16x16x64_iu8(0, wrong_, 0, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_i32_16x16x64_iu8(0, wrong_, 0, b, c, 0, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x64_iu8(variable_, a, 0, b, c, 0, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x64_iu8(0, a, variable_, b, c, 0, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_i32_16x16x64_iu8(0, a, 0, b, c, variable_, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}

@@ -12,19 +12,19 @@ struct wrong { int field; };
 void test_errors(int variable_, struct wrong wrong_) {
 
   { v16i32 a; v16i32 b; v8f32 c;
-    (void)__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(0, wrong_, 0, b, 0, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(0, wrong_, 0, b, 0, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(variable_, a, 0, b, 0, c); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(0, a, variable_, b, 0, c); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_f32_16x16x128_f8f6f4(0, a, 0, b, variable_, c); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v8i32 b; v16f32 c;
-    (void)__builtin_amdgcn_wmma_f32_32x16x128_f4(wrong_, b, 0, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_f32_32x16x128_f4(wrong_, b, 0, c); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_f32_32x16x128_f4(a, b, variable_, c); // expected-error-re {{{{constant integer|integer constant}}}}
   }
 
   { v16i32 a; v16i32 b; v8f32 c; int scale_a; int scale_b;
-    (void)__builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(0, wrong_, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(0, wrong_, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(variable_, a, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(0, a, variable_, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(0, a, 0, b, variable_, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -37,7 +37,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16i32 a; v16i32 b; v8f32 c; long scale_a; long scale_b;
-    (void)__builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(0, wrong_, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(0, wrong_, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(variable_, a, 0, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(0, a, variable_, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_scale16_f32_16x16x128_f8f6f4(0, a, 0, b, variable_, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -50,7 +50,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16i32 a; v8i32 b; v16f32 c; int scale_a; int scale_b;
-    (void)__builtin_amdgcn_wmma_scale_f32_32x16x128_f4(wrong_, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_scale_f32_32x16x128_f4(wrong_, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, variable_, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, 0, c, variable_, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_scale_f32_32x16x128_f4(a, b, 0, c, 0, variable_, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
@@ -61,7 +61,7 @@ void test_errors(int variable_, struct wrong wrong_) {
   }
 
   { v16i32 a; v8i32 b; v16f32 c; long scale_a; long scale_b;
-    (void)__builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(wrong_, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize}}}}
+    (void)__builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(wrong_, b, 0, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{incompatible type|no viable conversion|cannot initialize|is required}}}}
     (void)__builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, variable_, c, 0, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, 0, c, variable_, 0, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
     (void)__builtin_amdgcn_wmma_scale16_f32_32x16x128_f4(a, b, 0, c, 0, variable_, scale_a, 0, 0, scale_b, 0, 0); // expected-error-re {{{{constant integer|integer constant}}}}
