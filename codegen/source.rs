@@ -80,7 +80,10 @@ impl Sources {
     pub fn new(mut files: Vec<SourceFile>) -> Self {
         let library = catalogue();
         // A checkout's own spec folder hides all of the library, so there is no need to read both.
-        if !library.iter().all(|built_in| files.iter().any(|own| own.text == built_in.text)) {
+        let is_hidden = |built_in: &SourceFile| {
+            files.iter().any(|own| own.relative == built_in.relative || own.text == built_in.text)
+        };
+        if !library.iter().all(is_hidden) {
             files.extend(library.into_iter().map(|file| SourceFile { is_library: true, ..file }));
         }
         Self::alone(files)

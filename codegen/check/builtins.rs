@@ -9,7 +9,7 @@ use super::{Checker, Eval};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::graph::{Extent, Interval, Prim, Ty};
-use crate::model::{Evidence, Level, PointerType, ScalarType, Type};
+use crate::model::{Evidence, Level, Passed, PointerType, ScalarType, Type};
 use crate::number::Rounding;
 use crate::source::Span;
 use crate::syntax::ast::Binary;
@@ -49,6 +49,10 @@ impl Checker<'_> {
             "assumed" => evidence(self, Level::Assumed),
             "mma" => self.mma(&args, optional, span),
             "ptr" | "mut_ptr" => self.pointer_type(first, optional, builtin.name == "mut_ptr"),
+            "poison" => {
+                let ty = self.scalar_type(&first.value, first.span)?;
+                Ok(Value::Constant(Rc::new(Passed::Poison(ty))))
+            }
             "ref" | "register" | "constant" => self.spelling_builtin(builtin.name, first, &args[1]),
             "add" | "sub" | "mul" | "fadd" | "fsub" | "fmul" | "branch" => {
                 self.ir_instruction(builtin.name, &args, span)

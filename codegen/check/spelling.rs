@@ -217,8 +217,12 @@ impl<'a> Checker<'a> {
             ("constant", value) => {
                 let ty = self.scalar_type(&second.value, second.span)?;
                 return match self.fit(value, &ty, first.span)? {
-                    Value::Int(value) => Ok(Value::Constant(ty, value as i64)),
-                    Value::Bool(value) => Ok(Value::Constant(ty, value.into())),
+                    Value::Int(value) => {
+                        Ok(Value::Constant(Rc::new(Passed::Constant(ty, value as i64))))
+                    }
+                    Value::Bool(value) => {
+                        Ok(Value::Constant(Rc::new(Passed::Constant(ty, value.into()))))
+                    }
                     other => {
                         Err(self.expected("an integer known from the spec", &other, first.span))
                     }
@@ -310,7 +314,7 @@ impl<'a> Checker<'a> {
             Value::Int(value) if let Ok(value) = i32::try_from(value) => {
                 Ok(Passed::Constant(ScalarType::Int(IntType::I32), value.into()))
             }
-            Value::Constant(ty, value) => Ok(Passed::Constant(ty, value)),
+            Value::Constant(constant) => Ok((*constant).clone()),
             other => Err(self.expected("a parameter or a constant", &other, given.span)),
         };
         let listed = listed.unwrap_or_else(|| params(instance, |_| true));

@@ -3,7 +3,7 @@
 use super::group::{List, Record, Summary};
 use super::vocabulary::Builtin;
 use crate::model::graph::NodeId;
-use crate::model::{Evidence, FloatType, Form, Piece, ScalarType, Type, Use};
+use crate::model::{Evidence, FloatType, Form, Passed, Piece, ScalarType, Type, Use};
 use crate::number::Exact;
 use itertools::Itertools;
 use std::fmt;
@@ -46,7 +46,7 @@ pub enum Value {
     /// Text with a list of arguments, as in `"name"(a, b)`.
     Applied(Rc<(Value, List)>),
     /// A constant that an intrinsic takes.
-    Constant(ScalarType, i64),
+    Constant(Rc<Passed>),
     /// A step of the pattern being built.
     Ir(usize),
 }

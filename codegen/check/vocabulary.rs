@@ -53,6 +53,7 @@ static BUILTINS: &[Builtin] = &[
     all_of("mul", &["x", "y"]),
     Builtin { name: "mut_ptr", params: &["type", "space"], required: 1 },
     all_of("near", &["x", "grid"]),
+    all_of("poison", &["type"]),
     all_of("pow2", &["power"]),
     Builtin { name: "ptr", params: &["type", "space", "per_lane"], required: 1 },
     all_of("ref", &["operand", "type"]),

@@ -50,6 +50,7 @@ pub enum Source {
         value: i64,
     },
     Constant(i64),
+    Poison,
 }
 
 impl From<&ScalarType> for IrType {
@@ -158,6 +159,7 @@ impl Call {
             let mut push = |ty, source| arguments.push(Argument { ty, source });
             match passed {
                 Passed::Constant(ty, value) => push(ty.into(), Source::Constant(*value)),
+                Passed::Poison(ty) => push(ty.into(), Source::Poison),
                 Passed::Operand(used) => match (used.slot, &used.ty) {
                     (Slot::Result, _) => {}
                     (Slot::Param(param), ty) if instance.params[param].is_constant() => {
@@ -245,6 +247,7 @@ impl Argument {
             Source::Immediate { value, .. } | Source::Constant(value) => {
                 Some(self.ty.constant(value))
             }
+            Source::Poison => Some("poison".to_owned()),
             Source::Param { .. } => None,
         }
     }

@@ -178,7 +178,7 @@ fn of_intrinsic(
         Source::Param { param, .. } | Source::Immediate { param, .. } => {
             label(instance, Slot::Param(param))
         }
-        Source::Constant(_) => format!("argument {}", at + 1),
+        Source::Constant(_) | Source::Poison => format!("argument {}", at + 1),
     });
     let labels = labels.collect_vec();
     let ours = results.into_iter().map(|ty| ("the result", ty));
@@ -221,7 +221,7 @@ fn of_argument(
 ) -> Option<String> {
     let (is_immediate, range) = (entry.immediates.contains(&at), entry.ranges.get(&at));
     match call.arguments[at].source {
-        Source::Param { .. } => {
+        Source::Param { .. } | Source::Poison => {
             is_immediate.then(|| "is an immediate in LLVM, but not in the spec".to_owned())
         }
         Source::Constant(value) => range

@@ -122,10 +122,12 @@ pub struct Intrinsic {
     pub returns: Vec<Type>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Passed {
     Operand(Use),
     Constant(ScalarType, i64),
+    /// LLVM's `poison`, for an operand whose value does not matter.
+    Poison(ScalarType),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ fn skeletons_of_each_kind_pass_their_tests() {
     let (Some(_), folder) = (llvm(), tempfile::tempdir().unwrap()) else { return };
     let names = "mfma_f32_16x16x32_fp8_fp8 llvm.amdgcn.cvt.pkrtz cvt_scale_pk8_f16_fp8 fdot2_bf16_bf16 \
                  global_load_tr_b64_v2i32 ldexpf __nvvm_fma_rn_f16x2 __nvvm_mbarrier_init_shared \
-                 dispatch_ptr div_scalef __nvvm_atom_cta_add_gen_l __dmma_m8n8k4_ld_a __dmma_m8n8k4_st_c_f64";
+                 dispatch_ptr mov_dpp div_scalef __nvvm_atom_cta_add_gen_l __dmma_m8n8k4_ld_a __dmma_m8n8k4_st_c_f64";
     let import = format!("import --target gfx942,gfx1200,gfx1250,sm_80 --out own.lane {names}");
     lanespec(folder.path(), &import).ok();
     insta::assert_snapshot!(std::fs::read_to_string(folder.path().join("own.lane")).unwrap());
@@ -22,7 +22,7 @@ fn skeletons_of_each_kind_pass_their_tests() {
 #[test]
 fn refusals_give_their_reasons() {
     let (Some(_), folder) = (llvm(), tempfile::tempdir().unwrap()) else { return };
-    let names = "make_buffer_rsrc fence mov_dpp workgroup_size_x ds_faddf cvt_f16_fp8 rcpf";
+    let names = "make_buffer_rsrc fence read_exec_hi workgroup_size_x ds_faddf cvt_f16_fp8 rcpf";
     let ran = lanespec(folder.path(), &format!("import --target gfx942 {names}"));
     assert_eq!((ran.code, ran.stdout.matches("\nop ").count()), (Some(1), 1));
     insta::assert_snapshot!(ran.stderr);

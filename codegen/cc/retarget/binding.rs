@@ -109,6 +109,7 @@ impl<'c> Binding<'c> {
                         if rest.next()?.constant.map(|own| low_bits(own, ty))
                             == Some(low_bits(*value, ty)) => {}
                     Passed::Constant(..) => return None,
+                    Passed::Poison(_) => drop(rest.next()?),
                     Passed::Operand(used) => {
                         let count = if let Type::Array(count, _) = used.ty { count } else { 1 };
                         let operand = rest.by_ref().take(count).collect_vec();

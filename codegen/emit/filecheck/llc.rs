@@ -52,7 +52,7 @@ fn narrowed_call(subject: &Subject, case: &Case) -> Option<Call> {
         if intrinsic.overloads.iter().any(is_longer) {
             let passed = intrinsic.arguments.iter_mut().filter_map(|own| match own {
                 Passed::Operand(used) => Some(used),
-                Passed::Constant(..) => None,
+                Passed::Constant(..) | Passed::Poison(_) => None,
             });
             let uses = passed.chain(&mut intrinsic.overloads).filter(|used| is_longer(used));
             uses.for_each(|used| used.ty = short.ty.clone());

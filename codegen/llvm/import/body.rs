@@ -121,6 +121,7 @@ fn parse_call(text: &str, origins: &HashMap<&str, Origin>) -> Result<Call, Strin
         let source = match (&parts[2], origins.get(&parts[2]).copied()) {
             (_, Some(Origin::Param(param))) => Source::Param { param, element: None },
             (_, Some(Origin::Element(param, at))) => Source::Param { param, element: Some(at) },
+            ("poison", _) if !parts[1].starts_with(['<', '{', 'p']) => Source::Poison,
             ("true", _) => Source::Constant(1),
             ("false", _) => Source::Constant(0),
             (number, _) => Source::Constant(number.parse().ok()?),

@@ -158,7 +158,7 @@ fn overloads(call: &Call, entry: &IntrinsicEntry) -> Result<Vec<(Slot, IrType)>,
         Source::Param { param, .. } | Source::Immediate { param, .. } => {
             (Some(Slot::Param(param)), &own.ty)
         }
-        Source::Constant(_) => (None, &own.ty),
+        Source::Constant(_) | Source::Poison => (None, &own.ty),
     });
     let positions = results.chain(arguments).zip(entry.results.iter().chain(&entry.params));
     let overloaded = positions.filter(|own| matches!(own.1, TableType::Any(_)));

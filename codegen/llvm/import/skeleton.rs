@@ -147,6 +147,7 @@ impl Skeleton<'_> {
                 own.ty.constant(value)
             }
             Source::Constant(value) => format!("constant({value}, {})", own.ty),
+            Source::Poison => format!("poison({})", self.written(&own.ty)),
         };
         let results = call.results().into_iter().filter(|_| is_cast).map(returned);
         let list = self.list(results.chain(call.arguments.iter().map(argument)));
