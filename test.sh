@@ -33,7 +33,7 @@ skip() {
 llvm_prefix() {
   local prefix
   for prefix in "$cache/llvm-$1" "/usr/lib/llvm-$1" "/usr/lib64/llvm$1"; do
-    if [ -x "$prefix/bin/llc" ] && [ -x "$prefix/bin/clang" ] &&
+    if [ -x "$prefix/bin/llc" ] && [ -x "$prefix/bin/clang" ] && [ -x "$prefix/bin/clang-tblgen" ] &&
       { [ -x "$prefix/bin/FileCheck" ] || [ -x "$prefix/libexec/llvm/FileCheck" ]; } &&
       { [ -x "$prefix/bin/lit" ] || [ -f "$prefix/build/utils/lit/lit.py" ]; } &&
       [ -f "$prefix/include/llvm/IR/Intrinsics.td" ] && [ -d "$prefix/include/clang/Basic" ]; then
@@ -72,7 +72,7 @@ from_conda_forge() {
 
 ensure_llvm() {
   llvm_prefix "$1" >/dev/null ||
-    from_apt "clang-$1" "llvm-$1" "llvm-$1-tools" "llvm-$1-dev" "libclang-$1-dev" ||
+    from_apt "clang-$1" "clang-tools-$1" "llvm-$1" "llvm-$1-tools" "llvm-$1-dev" "libclang-$1-dev" ||
     from_conda_forge "$cache/llvm-$1" "llvmdev=$1" "clangdev=$1" "lit=$1" ||
     return
   llvm_prefix "$1" >/dev/null

@@ -8,13 +8,13 @@ use crate::model::{Catalogue, Family, Instance, Op, Rating};
 use itertools::Itertools;
 
 pub fn emit(catalogue: &Catalogue) -> Files {
-    let mut index = vec![cells(["Family", "Ops", "Targets"]), cells(["---"; 3])];
+    let mut index = vec![cells(["Family", "Targets"]), cells(["---"; 2])];
     let mut files = Files::new();
     for family in catalogue.families() {
         let (title, path) = (family.words().join(" "), format!("{}.md", family.words().join("_")));
         let on = |name: &&str| family.ops.iter().any(|op| op.on(name).is_some());
         let targets = catalogue.targets.iter().map(|own| own.name.as_str()).filter(on).join(", ");
-        index.push(cells([format!("[{title}]({path})"), family.ops.len().to_string(), targets]));
+        index.push(cells([format!("[{title}]({path})"), targets]));
         files.insert(path, page(&family, &title));
     }
     let intro = "Evidence is, from the strongest: `hardware` (matches measured vectors), `model` (matches a \

@@ -97,6 +97,10 @@ fn watch(lit: &mut Command, finished: &mut dyn FnMut()) -> Result<String, Error>
     let (reader, writer) = std::io::pipe().map_err(at(&program))?;
     lit.stdin(Stdio::null()).stdout(writer.try_clone().map_err(at(&program))?).stderr(writer);
     let mut child = lit.process_group(0).spawn().map_err(at(&program))?;
+    // Ctrl-C does not reach that group. This kills all of it once its input closes, as at our exit.
+    let mut guard = Command::new("sh");
+    guard.args(["-c", "read -r _; kill -s KILL 0"]).stdin(Stdio::piped());
+    let mut guard = guard.process_group(child.id() as i32).spawn().map_err(at("sh"))?;
     // The command holds the pipe open until it forgets it.
     lit.stdout(Stdio::null()).stderr(Stdio::null());
     let (sender, lines) = channel();
@@ -104,21 +108,21 @@ fn watch(lit: &mut Command, finished: &mut dyn FnMut()) -> Result<String, Error>
         BufReader::new(reader).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
     });
     let (limit, mut printed) = (process::timeout(), String::new());
-    loop {
+    let outcome = loop {
         match lines.recv_timeout(limit) {
             Ok(line) if line.contains(": lanespec :: ") => finished(),
             Ok(line) => printed += &(line + "\n"),
-            Err(RecvTimeoutError::Disconnected) => break,
+            Err(RecvTimeoutError::Disconnected) => {
+                break child.wait().map(|_| printed).map_err(at(&program));
+            }
             Err(RecvTimeoutError::Timeout) => {
-                let group = format!("kill -s KILL -- -{}", child.id());
-                Command::new("sh").args(["-c", &group]).status().map_err(at("sh"))?;
-                child.wait().map_err(at(&program))?;
-                return Err(Error::Timeout { tool: program, limit });
+                break Err(Error::Timeout { tool: program.clone(), limit });
             }
         }
-    }
-    child.wait().map_err(at(program))?;
-    Ok(printed)
+    };
+    // Waiting for the guard closes its input.
+    guard.wait().and_then(|_| child.wait()).map_err(at(program))?;
+    outcome
 }
 
 /// By the tests' paths, from lit's report.

@@ -14,7 +14,7 @@ use lanespec::vectors::{self, Calls, Dot, Notation, Samples};
 use lanespec::{eval, lookup, picture, syntax};
 use oorandom::Rand64;
 use rayon::prelude::*;
-use regex::Regex;
+use regex::{Regex, RegexSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
@@ -35,17 +35,15 @@ fn tokens(text: &str) -> Vec<String> {
 }
 
 /// Tokens of one class can often stand for each other.
-fn class(token: &str) -> usize {
-    let first = token.chars().next().unwrap_or(' ');
-    [
-        first.is_ascii_digit(),
-        first.is_uppercase(),
-        first.is_alphabetic(),
-        "-+*/%<>=!&|^".contains(first),
-    ]
-    .iter()
-    .position(|is_it| *is_it)
-    .unwrap_or(4)
+fn class(token: &str) -> Option<usize> {
+    const CLASSES: [&str; 4] = [
+        r"^-?[0-9]",
+        r"^([iu][0-9]+|bool|half|single|power|Small|\w+_(float|single|finite))$",
+        r"^([-+*/%&|^]|<<|>>)$",
+        r"^(==|!=|<=|>=)$",
+    ];
+    static SET: LazyLock<RegexSet> = LazyLock::new(|| RegexSet::new(CLASSES).unwrap());
+    SET.matches(token).iter().next()
 }
 
 impl Editor {
@@ -57,16 +55,22 @@ impl Editor {
         let mut own = tokens(text);
         for _ in 0..[1, 1, 1, 2, 2, 4][self.below(6)] {
             let places = own.iter().positions(|token| !token.trim().is_empty()).collect_vec();
-            let [at, other] = [0; 2].map(|_| places[self.below(places.len())]);
-            let odd = ODD_TOKENS.split_whitespace().collect_vec();
-            let pool = if self.below(2) == 0 { self.words.clone() } else { own.clone() };
-            let alike = pool.iter().filter(|word| class(word) == class(&own[at])).collect_vec();
-            own[at] = match self.below(10) {
+            let [mut at, other] = [0; 2].map(|_| places[self.below(places.len())]);
+            let odd = ODD_TOKENS.split_whitespace().map(str::to_owned).collect_vec();
+            let edit = self.below(10);
+            // Most edits change a number, a type or an operator, and so get past the parser.
+            let easy = places.iter().filter(|at| class(&own[**at]).is_some()).collect_vec();
+            if edit > 4 && !easy.is_empty() {
+                at = *easy[self.below(easy.len())];
+            }
+            let pool = if edit == 4 { &own } else { &self.words };
+            let is_alike = |word: &&String| class(word) == class(&own[at]);
+            let alike = pool.iter().chain(&odd).filter(is_alike).cloned().collect_vec();
+            own[at] = match edit {
                 0 => " ".to_owned(),
                 1 => own[other..own.len().min(other + 1 + self.below(12))].concat(),
                 2 => format!("{} {}", odd[self.below(odd.len())], own[at]),
-                3..6 => odd[self.below(odd.len())].to_owned(),
-                _ if alike.is_empty() => own[other].clone(),
+                _ if edit == 3 || alike.is_empty() => odd[self.below(odd.len())].clone(),
                 _ => alike[self.below(alike.len())].clone(),
             };
         }

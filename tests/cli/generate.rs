@@ -132,3 +132,11 @@ fn the_output_is_the_same_on_any_number_of_threads() {
     let script = "RAYON_NUM_THREADS=1 lanespec gen && RAYON_NUM_THREADS=3 lanespec gen --check";
     Folder::new().shell(script).ok();
 }
+
+#[test]
+fn a_new_op_changes_only_its_familys_files() {
+    let folder = generated();
+    folder.write("spec/first.lane", op("first", "One.") + &op("added", "Three."));
+    let listed = folder.run("gen --check").fails(1, "out of date").out;
+    assert!(listed.lines().all(|line| line.contains("first")), "{listed}");
+}
