@@ -33,7 +33,7 @@ skip() {
 llvm_prefix() {
   local prefix
   for prefix in "$cache/llvm-$1" "/usr/lib/llvm-$1" "/usr/lib64/llvm$1"; do
-    if [ -x "$prefix/bin/llc" ] && [ -x "$prefix/bin/clang" ] && [ -x "$prefix/bin/clang-tblgen" ] &&
+    if [ -x "$prefix/bin/llc" ] && [ -x "$prefix/bin/clang" ] &&
       { [ -x "$prefix/bin/FileCheck" ] || [ -x "$prefix/libexec/llvm/FileCheck" ]; } &&
       { [ -x "$prefix/bin/lit" ] || [ -f "$prefix/build/utils/lit/lit.py" ]; } &&
       [ -f "$prefix/include/llvm/IR/Intrinsics.td" ] && [ -d "$prefix/include/clang/Basic" ]; then
@@ -72,7 +72,7 @@ from_conda_forge() {
 
 ensure_llvm() {
   llvm_prefix "$1" >/dev/null ||
-    from_apt "clang-$1" "clang-tools-$1" "llvm-$1" "llvm-$1-tools" "llvm-$1-dev" "libclang-$1-dev" ||
+    from_apt "clang-$1" "llvm-$1" "llvm-$1-tools" "llvm-$1-dev" "libclang-$1-dev" ||
     from_conda_forge "$cache/llvm-$1" "llvmdev=$1" "clangdev=$1" "lit=$1" ||
     return
   llvm_prefix "$1" >/dev/null
@@ -206,6 +206,9 @@ if ! ensure_llvm 22; then
   echo "install micromamba or conda, and this script takes it from conda-forge." >&2
   exit 1
 fi
+# Debian has it in a package of its own, and conda-forge not at all.
+[ -x "$(llvm_prefix 22)/bin/clang-tblgen" ] || [ "$(llvm_prefix 22)" != /usr/lib/llvm-22 ] ||
+  from_apt clang-tools-22 || echo "clang-tblgen could not be installed." >&2
 ensure_llvm 19 || echo "LLVM 19 could not be installed." >&2
 command -v git >/dev/null || from_apt git
 command -v chromium chromium-browser google-chrome >/dev/null || from_apt chromium ||

@@ -1,6 +1,6 @@
 //! The entries for Clang's and LLVM's tables compile, and declare what LLVM's own do.
 
-use crate::{CATALOGUE, llvm, spec};
+use crate::{CATALOGUE, common, llvm, spec};
 use itertools::Itertools;
 use lanespec::emit::headers::{self, prototype::Prototype};
 use lanespec::llvm::tables::*;
@@ -22,6 +22,13 @@ class AtomicBuiltin; class LibBuiltin; class LangBuiltin; class TargetLibBuiltin
 class Version<string features> { string Features = features; }
 "#;
 
+/// An LLVM that has Clang's table generator, or a loud skip.
+fn with_clang_tblgen() -> Option<Llvm> {
+    let llvm = llvm()?;
+    let is_there = llvm.tool("clang-tblgen").inspect_err(|error| common::skip(&error.to_string()));
+    is_there.is_ok().then_some(llvm)
+}
+
 fn our_builtins(llvm: &Llvm, entries: &str, table: &str, theirs: &Builtins) -> Builtins {
     if table.ends_with(".def") {
         return builtins_from_macros(llvm, entries).unwrap();
@@ -38,7 +45,7 @@ fn our_builtins(llvm: &Llvm, entries: &str, table: &str, theirs: &Builtins) -> B
 
 #[test]
 fn our_entries_declare_what_llvm_declares() {
-    let Some(llvm) = llvm() else { return };
+    let Some(llvm) = with_clang_tblgen() else { return };
     let files = headers::emit(&CATALOGUE);
     let entries =
         |table: &str| files.values().filter(|text| text.contains(&format!("/{table}\n"))).join("");
@@ -93,7 +100,7 @@ fn llvm_s_own_generator_takes_our_records() {
 
 #[test]
 fn a_spec_s_text_stays_out_of_the_records() {
-    let Some(llvm) = llvm() else { return };
+    let Some(llvm) = with_clang_tblgen() else { return };
     let files = headers::emit(&spec(
         r#"/// */ "]>; def injected; /*
         op def(defm: i32, imm class: ["\"]>; //", "*/"]) -> i32 { on sm_80 clang "__odd" llvm "llvm.nvvm.odd-name:1" }"#,
