@@ -70,17 +70,17 @@ pub fn text(path: &Path) -> Result<String, LoadError> {
     if bytes.len() as u64 > limits::FILE_BYTES {
         return Err(LoadError::TooLarge(path.into()));
     }
+    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     // UTF-16 without a byte-order mark passes for UTF-8, but for its zero bytes.
-    let is_text = |line: &[u8]| str::from_utf8(line).is_ok() && !line.contains(&0);
-    if let Some(index) = bytes.split(|byte| *byte == b'\n').position(|line| !is_text(line)) {
-        return Err(LoadError::NotUtf8 { path: path.into(), line: index + 1 });
+    let text = valid.split_once('\0').map_or(valid, |(before, _)| before);
+    if text.len() < bytes.len() {
+        return Err(LoadError::NotUtf8 { path: path.into(), line: text.split('\n').count() });
     }
-    let text = String::from_utf8(bytes).expect("each line is UTF-8");
     // A comment would run on over all such lines, and hide them.
     if text.lines().any(|line| line.trim_end().contains('\r')) {
         return Err(LoadError::CarriageReturns(path.into()));
     }
-    Ok(text)
+    Ok(text.to_owned())
 }
 
 /// Each spec file that `root` stands for, with its path below the spec folder.

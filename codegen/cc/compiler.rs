@@ -8,7 +8,6 @@ use crate::model::Target;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use wait_timeout::ChildExt;
 
 pub struct Compiler<'c> {
     pub clang: PathBuf,
@@ -32,16 +31,9 @@ impl Compiler<'_> {
         if self.flags.verbose {
             eprintln!("{command:?}");
         }
-        let (tool, limit) = (&self.clang, llvm::timeout());
-        let unusable = |cause| llvm::Error::Io { path: tool.clone(), cause };
-        let mut child = command.spawn().map_err(unusable)?;
-        match child.wait_timeout(limit).map_err(unusable)? {
-            Some(status) if status.success() => Ok(()),
-            Some(status) => Err(Error::Failed(format!("{} failed ({status})", tool.display()))),
-            None => {
-                child.kill().and_then(|()| child.wait()).map_err(unusable)?;
-                Err(llvm::Error::Timeout { tool: tool.clone(), limit }.into())
-            }
+        match llvm::run_within(command, llvm::timeout())? {
+            status if status.success() => Ok(()),
+            status => Err(Error::Failed(format!("{} failed ({status})", self.clang.display()))),
         }
     }
 

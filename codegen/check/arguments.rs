@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostic;
 use crate::model::Type;
 use crate::model::graph::Ty;
 use crate::source::Span;
-use crate::syntax::ast::{self};
+use crate::syntax::ast;
 use itertools::Itertools;
 
 impl<'a> Checker<'a> {

@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::value::Value;
 use super::{Checker, Eval};
 use crate::diagnostic::Diagnostic;
-use crate::eval::{self};
+use crate::eval;
 use crate::model::{Elements, Example, Instance, Op, ScalarType};
 use crate::source::Span;
 use crate::syntax::ast::{Binary, Clause, Expr, ExprKind};

@@ -6,7 +6,6 @@ use super::scope::{Binding, Scope};
 use super::value::Value;
 use super::{Checker, Eval, Fault};
 use crate::diagnostic::Diagnostic;
-
 use crate::model::Piece;
 use crate::model::graph::Prim;
 use crate::source::Span;

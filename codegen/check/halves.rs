@@ -6,12 +6,13 @@
 use super::{Checker, Selection, with_checker};
 use crate::model::{Catalogue, Op};
 use crate::source::Sources;
-
 use itertools::Itertools;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Both threads parse every file, and a larger one takes too much memory for that.
-const FILE_BYTES: usize = 256 << 10;
+const LARGEST_FILE: usize = 256 << 10;
+/// A smaller spec is not worth a second thread.
+const SMALLEST_SPEC: usize = 32 << 10;
 
 pub fn check(sources: &Sources, selection: &Selection) -> Option<Catalogue> {
     let own_bytes: usize =
@@ -19,8 +20,8 @@ pub fn check(sources: &Sources, selection: &Selection) -> Option<Catalogue> {
     let is_worth_it = selection.name.is_none()
         && selection.only.is_none()
         && selection.ops.is_none()
-        && own_bytes > FILE_BYTES / 8
-        && sources.files().all(|(_, file)| file.text.len() <= FILE_BYTES)
+        && own_bytes > SMALLEST_SPEC
+        && sources.files().all(|(_, file)| file.text.len() <= LARGEST_FILE)
         && rayon::current_num_threads() > 1;
     if !is_worth_it {
         return None;
@@ -49,12 +50,8 @@ impl Checker<'_> {
         let files = members
             .chunk_by(|left, right| left.family.span.file == right.family.span.file)
             .collect_vec();
-        while let Some(file) = files.get(next_file.fetch_add(1, Ordering::Relaxed)) {
-            catalogue.ops.extend(file.iter().filter_map(|member| self.op(member, selection)));
-        }
-        if selection.run_examples {
-            self.run_calls(&catalogue.ops);
-        }
+        let taken = std::iter::from_fn(|| files.get(next_file.fetch_add(1, Ordering::Relaxed)));
+        catalogue.ops = self.ops(taken.copied().flatten(), selection);
         if is_first {
             self.check_the_rest(selection);
         }

@@ -44,13 +44,13 @@ pub use survey::{Seen, Survey, own_names, survey};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::graph::NodeId;
-use crate::model::{Catalogue, Evidence};
+use crate::model::{Catalogue, Evidence, Op};
 use crate::source::{Sources, Span};
 use crate::syntax::{self, Tree};
 use globset::GlobSet;
-
 use items::{Family, Global};
 use itertools::Itertools;
+use op::Member;
 use std::rc::Rc;
 
 /// Which ops to check. The rest are not looked at, which is what makes one op quick to start.
@@ -166,14 +166,26 @@ impl<'a> Checker<'a> {
 
     fn catalogue(&mut self, selection: &Selection) -> Catalogue {
         let mut catalogue = self.declarations(selection);
-        for member in self.select(selection) {
-            catalogue.ops.extend(self.op(&member, selection));
-        }
-        if selection.run_examples {
-            self.run_calls(&catalogue.ops);
-        }
+        let members = self.select(selection);
+        catalogue.ops = self.ops(&members, selection);
         self.check_the_rest(selection);
         catalogue
+    }
+
+    /// Checks these ops, and runs their examples if the selection asks for that.
+    fn ops<'m>(
+        &mut self,
+        members: impl IntoIterator<Item = &'m Rc<Member<'a>>>,
+        selection: &Selection,
+    ) -> Vec<Op>
+    where
+        'a: 'm,
+    {
+        let ops = members.into_iter().filter_map(|member| self.op(member, selection)).collect_vec();
+        if selection.run_examples {
+            self.run_calls(&ops);
+        }
+        ops
     }
 
     /// The formats and the targets. It also checks the `let`s.

@@ -417,9 +417,7 @@ fn settings(instance: &Instance, names: &Table<Vec<String>>) -> Vec<Setting> {
         return every.map(|values| with(&mut values.into_iter())).collect();
     }
     let samples = immediates.iter().map(|own| sample(own.2)).collect_vec();
-    let named = (0..names.entries.len()).map(|entry| {
-        with(&mut names.selectors.iter().map(|own| own.0).zip(names.selector_values(entry)))
-    });
+    let named = (0..names.entries.len()).map(|entry| instance.setting_for(names, entry));
     let alone = immediates.iter().map(|own| with(&mut [(own.0, own.2.range.end - 1)].into_iter()));
     let diagonal = (0..samples.iter().map(Vec::len).max().unwrap_or(0)).map(|step| {
         let values =

@@ -7,7 +7,6 @@ use crate::model::{Evidence, FloatType, Form, Passed, Piece, ScalarType, Type, U
 use crate::number::Exact;
 use itertools::Itertools;
 use std::fmt;
-
 use std::rc::Rc;
 use std::sync::Arc;
 

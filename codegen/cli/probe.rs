@@ -2,7 +2,6 @@
 
 use crate::op::{Immediates, OpOnChip};
 use crate::{Outcome, Spec};
-
 use lanespec::probe::Probe;
 use std::path::PathBuf;
 

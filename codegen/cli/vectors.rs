@@ -3,7 +3,6 @@
 use crate::op::{Immediates, OpOnChip, Picked};
 use crate::{Outcome, Spec};
 use itertools::Itertools;
-
 use lanespec::vectors::{Calls, Dot, Notation, Samples, Subject};
 use std::io::{BufWriter, Write};
 

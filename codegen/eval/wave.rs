@@ -4,7 +4,6 @@ use super::scalar::{self, Frame, Values};
 use super::{Argument, CallError, primitive, registers};
 use crate::model::graph::{Extent, Function, Mma, Node, NodeId, Prim, Scalar, Ty};
 use crate::model::{Body, Form, Instance, Operand, ParamKind, Setting, Shape};
-
 use rustc_hash::FxHashMap;
 
 /// One call of an op, with its immediates and the sizes of its arguments found good.

@@ -13,8 +13,8 @@ pub mod verify;
 
 pub use crate::emit::filecheck::REFERENCE_VERSION;
 pub use lit::{Verdict, blame};
-pub(crate) use process::timeout;
 pub use process::{Output, TIMEOUT, run_command};
+pub(crate) use process::{run_within, timeout};
 pub use support::Support;
 
 use itertools::Itertools;

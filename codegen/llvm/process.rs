@@ -34,31 +34,34 @@ pub(crate) fn timeout() -> Duration {
 
 /// Runs any program on `input`. Its streams are files, so that no pipe can fill up or stay open.
 pub fn run_command(command: &mut Command, input: &str, limit: Duration) -> Result<Output, Error> {
-    let path = command.get_program().into();
-    match run_with_files(command, input, limit) {
-        Ok(Some(output)) => Ok(output),
-        Ok(None) => Err(Error::Timeout { tool: path, limit }),
-        Err(cause) => Err(Error::Io { path, cause }),
-    }
+    let [stdout, stderr] = redirect(command, input).map_err(unusable(command))?;
+    let status = run_within(command, limit)?;
+    let [stdout, stderr] = [stdout, stderr].map(|file| contents(file).map_err(unusable(command)));
+    Ok(Output { status, stdout: stdout?, stderr: stderr? })
 }
 
-fn run_with_files(
-    command: &mut Command,
-    input: &str,
-    limit: Duration,
-) -> io::Result<Option<Output>> {
+/// Runs a program with the streams that it has, and kills it at the limit.
+pub(crate) fn run_within(command: &mut Command, limit: Duration) -> Result<ExitStatus, Error> {
+    let mut child = command.spawn().map_err(unusable(command))?;
+    let Some(status) = child.wait_timeout(limit).map_err(unusable(command))? else {
+        child.kill().and_then(|()| child.wait()).map_err(unusable(command))?;
+        return Err(Error::Timeout { tool: command.get_program().into(), limit });
+    };
+    Ok(status)
+}
+
+fn unusable(command: &Command) -> impl FnOnce(io::Error) -> Error {
+    |cause| Error::Io { path: command.get_program().into(), cause }
+}
+
+/// Gives the command `input` to read, and returns the files that take its output and its errors.
+fn redirect(command: &mut Command, input: &str) -> io::Result<[File; 2]> {
     let (mut stdin, stdout, stderr) =
         (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;
-    let mut child =
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-    let Some(status) = child.wait_timeout(limit)? else {
-        child.kill()?;
-        child.wait()?;
-        return Ok(None);
-    };
-    Ok(Some(Output { status, stdout: contents(stdout)?, stderr: contents(stderr)? }))
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    Ok([stdout, stderr])
 }
 
 fn contents(mut file: File) -> io::Result<String> {

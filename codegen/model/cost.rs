@@ -25,26 +25,22 @@ impl Cost {
                 Extent::Matrix(shape) => shape.cols as f64,
             };
             let of_args: f64 = node.args.iter().map(|arg| costs[*arg].1).sum();
-            let (called, own) = match (&node.prim, node.extent) {
-                (Prim::Call(function), Extent::List(_)) => {
-                    (function.graph.cost.chain, width(node) * function.graph.cost.work as f64)
-                }
-                (Prim::Call(function), _) => {
-                    (function.graph.cost.chain, function.graph.cost.work as f64)
+            let (called, own) = match &node.prim {
+                Prim::Call(function) => {
+                    let each = function.graph.cost;
+                    (each.chain, node.length() as f64 * each.work as f64)
                 }
                 // Each element of a product computes its row of A and its column of B anew.
-                (Prim::Mma(mma), _) => {
+                Prim::Mma(mma) => {
                     let (depth, of_c) = (width(&nodes[node.args[0]]), costs[node.args[2]].1);
-                    let steps =
-                        || mma.first_step.iter().chain([&mma.step]).map(|own| own.graph.cost);
+                    let steps = || mma.steps().map(|own| own.graph.cost);
                     let step = steps().map(|own| own.work).max().unwrap_or(0) as f64;
                     let work =
                         depth * (of_args - of_c) + of_c + (depth / mma.block as f64).ceil() * step;
                     (steps().map(|own| own.chain).max().unwrap_or(0), work)
                 }
-                (Prim::Reduce(_), _) => (0, width(&nodes[node.args[0]])),
-                (_, Extent::List(_)) => (0, width(node)),
-                _ => (0, 1.0),
+                Prim::Reduce(_) => (0, width(&nodes[node.args[0]])),
+                _ => (0, node.length() as f64),
             };
             total += own;
             let through = if let Prim::Mma(_) = node.prim { own } else { own + of_args };

@@ -168,6 +168,13 @@ pub struct Mma {
     pub scaled: bool,
 }
 
+impl Mma {
+    /// Each step function that it uses.
+    pub fn steps(&self) -> impl Iterator<Item = &Shared<Function>> {
+        self.first_step.iter().chain([&self.step])
+    }
+}
+
 /// A pointer that is equal only to its own clones. Check makes each function once.
 #[derive(Debug)]
 pub struct Shared<T>(pub Arc<T>);

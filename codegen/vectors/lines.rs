@@ -1,5 +1,6 @@
 //! Splits a vector file into lines and fields.
 
+use super::notation::refuse_decimal_commas;
 use crate::limits;
 use std::io::{BufRead, BufReader, Read};
 
@@ -61,11 +62,8 @@ impl Line {
         if fields.len() == names.len() + 1 && fields[0].trim().is_empty() {
             fields.remove(0);
         }
-        let has_inner_comma = |word: &&str| word.trim_matches(',').contains(',');
-        let mut words = fields.iter().flat_map(|field| field.split_whitespace());
-        if let Some(word) = (separator != '|').then(|| words.find(has_inner_comma)).flatten() {
-            let word = super::notation::shown(word);
-            return Err(format!("`{word}` may be one number or two; write a decimal point as `.`"));
+        if separator != '|' {
+            fields.iter().try_for_each(|field| refuse_decimal_commas(field))?;
         }
         if fields.len() == names.len() {
             return Ok(fields);

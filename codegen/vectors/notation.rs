@@ -18,13 +18,8 @@ pub enum Notation {
 impl Notation {
     /// The values of one field, which spaces or commas separate.
     pub fn read_row(self, ty: &ScalarType, field: &str) -> Result<Vec<u64>, String> {
-        let has_inner_comma = |word: &&str| word.trim_matches(',').contains(',');
-        if self == Self::Decimal
-            && field.split_whitespace().nth(1).is_some()
-            && let Some(word) = field.split_whitespace().find(has_inner_comma)
-        {
-            let word = shown(word);
-            return Err(format!("`{word}` may be one number or two; write a decimal point as `.`"));
+        if self == Self::Decimal && field.split_whitespace().nth(1).is_some() {
+            refuse_decimal_commas(field)?;
         }
         let words = field.split(|c: char| c.is_whitespace() || c == ',');
         words.filter(|word| !word.is_empty()).map(|word| self.read(ty, word)).collect()
@@ -55,8 +50,18 @@ impl Notation {
     }
 }
 
+/// Where something else separates the numbers, a comma inside a word may be a decimal point.
+pub(super) fn refuse_decimal_commas(field: &str) -> Result<(), String> {
+    match field.split_whitespace().find(|word| word.trim_matches(',').contains(',')).map(shown) {
+        Some(word) => {
+            Err(format!("`{word}` may be one number or two; write a decimal point as `.`"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// A word of the input, fit to stand in a message.
-pub(super) fn shown(word: &str) -> String {
+fn shown(word: &str) -> String {
     word.escape_debug().take(40).collect()
 }
 

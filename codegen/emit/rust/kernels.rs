@@ -26,7 +26,7 @@ impl Kernels {
         let instances = catalogue.ops.iter().flat_map(|op| op.behaviours()).map(|pair| pair.0);
         let steps = instances
             .flat_map(|own| own.products())
-            .flat_map(|mma| mma.first_step.iter().chain([&mma.step]))
+            .flat_map(|mma| mma.steps())
             .unique()
             .collect_vec();
         let lowered: Vec<_> = steps

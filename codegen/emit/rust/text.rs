@@ -1,7 +1,6 @@
 //! From tokens to the text of a file.
 //!
-//! Large files are laid out an item at a time, and comments never become tokens. Parsing is most of
-//! what `gen` does, and small trees stay in the cache.
+//! Large files are laid out an item at a time, because small trees stay in the cache.
 
 use crate::emit::banner;
 use proc_macro2::TokenStream;

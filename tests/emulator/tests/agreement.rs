@@ -3,7 +3,6 @@
 use super::{BUILT_IN, CATALOGUE, Emulate, UNUSUAL, catalogue};
 use itertools::Itertools;
 use lanespec::eval::{self, Argument, Evaluation, registers};
-use lanespec::model::graph::Prim;
 use lanespec::model::{Instance, Op, Target};
 use lanespec::vectors::Samples;
 use lanespec_emulator::{Path, find};
@@ -23,17 +22,8 @@ fn behaviours() -> Vec<(&'static Op, &'static Instance, &'static Target)> {
 
 /// The addresses of the steps that an op's products use.
 fn steps(instance: &Instance) -> Vec<usize> {
-    let nodes = instance
-        .semantics
-        .iter()
-        .flat_map(|table| table.defined())
-        .flat_map(|body| &body.graph.nodes);
-    let products =
-        nodes.filter_map(|node| if let Prim::Mma(mma) = &node.prim { Some(mma) } else { None });
-    products
-        .flat_map(|mma| mma.first_step.iter().chain([&mma.step]))
-        .map(|step| std::sync::Arc::as_ptr(&step.0) as usize)
-        .collect()
+    let steps = instance.products().flat_map(|mma| mma.steps());
+    steps.map(|step| std::sync::Arc::as_ptr(&step.0) as usize).collect()
 }
 
 fn compare(
@@ -87,11 +77,7 @@ fn compare_some_elements(
         let expected =
             evaluation.element(evaluation.body.result.unwrap(), index).unwrap().to_bits();
         let found = registers::read(operand, form, result, index);
-        assert_eq!(
-            found,
-            expected & (u64::MAX >> (64 - form.element.bits())),
-            "{context}, element {index}"
-        );
+        assert_eq!(found, expected & form.element.mask(), "{context}, element {index}");
     }
 }
 

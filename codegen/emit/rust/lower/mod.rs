@@ -23,7 +23,6 @@ use exponent::Exponent;
 use indexmap::IndexSet;
 use number::{Number, Repr};
 use primitives::Lowered;
-
 use program::{Instruction, Program, Reg};
 
 const EVERYWHERE: (i32, i32) = (-200, 200);
