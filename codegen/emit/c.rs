@@ -18,7 +18,7 @@ const KEYWORDS: &str = "alignas alignof and asm auto bitand bitor bool break cas
     virtual void volatile while write_only xor";
 
 /// A name of the spec, changed only if it is a keyword.
-pub fn identifier(name: &str) -> String {
+fn identifier(name: &str) -> String {
     static SET: std::sync::LazyLock<rustc_hash::FxHashSet<&str>> =
         std::sync::LazyLock::new(|| KEYWORDS.split(' ').collect());
     let is_keyword = SET.contains(name);

@@ -134,6 +134,15 @@ fn names_of_files_and_parameters_stay_names() {
 }
 
 #[test]
+fn a_renamed_keyword_differs_from_the_other_parameters() {
+    let Some(llvm) = installed(22) else { return };
+    let spec = r#"op distance(int: u32, int_: u32, Int_: u32) -> u32 {
+        on gfx942 gate "sad-insts" clang "__builtin_amdgcn_sad_u8" llvm "llvm.amdgcn.sad.u8" asm "v_sad_u8"
+    }"#;
+    run(spec, &["test", "--strict"], &llvm.root).assert(0, &["for 1 op", " 0 failed"]);
+}
+
+#[test]
 fn a_comment_marker_cannot_be_a_directive() {
     let spec = r#"target odd: gfx942 { syntax comment: "RUN: false #" }
         op move(x: i32) -> i32 { on odd asm "v_mov_b32_e32" }"#;

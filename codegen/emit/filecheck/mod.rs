@@ -64,7 +64,7 @@ pub(crate) fn assembly_text(
     setting: &[i64],
 ) -> Option<String> {
     let instance = op.on(&target.name)?;
-    let subject = plan::Subject { op, instance, target, cases: Vec::new() };
+    let subject = plan::Subject::new(op, instance, target);
     assembly::text(&subject, instruction, setting)
 }
 

@@ -3,10 +3,12 @@
 use super::Tested;
 use super::style::{Reach, Selectors, Style};
 use super::text::Section;
+use crate::emit::c;
 use crate::emit::ir::{Call, IrType};
 use crate::model::{Case, Instance, KnownFault, Layer, Op, Slot, Step, Target, Use};
 use itertools::Itertools;
 use std::hash::{Hash, Hasher};
+use std::rc::Rc;
 
 /// An op on one target, under some settings of its immediates.
 pub struct Subject<'a> {
@@ -14,6 +16,16 @@ pub struct Subject<'a> {
     pub instance: &'a Instance,
     pub target: &'a Target,
     pub cases: Vec<&'a Case>,
+    /// What the tests call each parameter.
+    names: Rc<[String]>,
+}
+
+impl<'a> Subject<'a> {
+    /// Under every setting that is tested.
+    pub fn new(op: &'a Op, instance: &'a Instance, target: &'a Target) -> Self {
+        let cases = instance.spelling.cases.iter().collect();
+        Self { op, instance, target, cases, names: c::param_names(instance, &[]).into() }
+    }
 }
 
 /// What the sections of one file have in common.
@@ -43,10 +55,9 @@ pub fn sections<'a>((op, targets): &Tested<'a>, version: u32) -> Vec<(Batch<'a>,
     let mut all: Vec<(Batch, Section)> = Vec::new();
     for targets in alike(op, targets) {
         let (target, Some(instance)) = (targets[0], op.on(&targets[0].name)) else { continue };
-        let whole =
-            Subject { op, instance, target, cases: instance.spelling.cases.iter().collect() };
+        let whole = Subject::new(op, instance, target);
         for (style, cases, fault) in (Faults { subject: &whole, version }).jobs() {
-            let section = style.section(&Subject { cases, ..whole });
+            let section = style.section(&Subject { cases, names: whole.names.clone(), ..whole });
             let batch = Batch {
                 style,
                 targets: targets.clone(),
@@ -197,7 +208,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn param(&self, param: usize) -> String {
-        crate::emit::c::identifier(&self.instance.params[param].name)
+        self.names[param].clone()
     }
 
     /// Its name as a variable of FileCheck. Only upper case is used, unless that would clash.
@@ -207,8 +218,7 @@ impl<'a> Subject<'a> {
         let is_taken = ["OUT", "ENTRY"].contains(&&*upper) && slot != Slot::Result
             || upper.starts_with("TMP")
             || upper.contains("_ADDR")
-            || self.instance.params.iter().filter(|p| p.name.eq_ignore_ascii_case(&own)).count()
-                > 1;
+            || self.names.iter().filter(|name| name.eq_ignore_ascii_case(&own)).count() > 1;
         if is_taken { format!("_{own}_") } else { upper }
     }
 
